@@ -1,0 +1,1 @@
+"""Scripts that measure the package. Run them as modules: python -m experiments.NAME."""

@@ -1,0 +1,44 @@
+"""What every experiment shares: where the data is, how time is taken, and where tables go."""
+
+import os
+import pathlib
+import platform
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+RESULTS = pathlib.Path(__file__).parent / "results"
+
+
+def data_folder() -> pathlib.Path:
+    return pathlib.Path(
+        os.environ.get("PHRASECAP_DATA") or sys.exit("Set PHRASECAP_DATA to the data folder.")
+    )
+
+
+def best_seconds(contenders: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+    """Each contender's best time. They take turns, so that a slow spell of the machine hits them alike."""
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(rounds):
+        for name, run in contenders.items():
+            began = time.perf_counter()
+            run()
+            best[name] = min(best[name], time.perf_counter() - began)
+    return best
+
+
+def hardware() -> str:
+    import cpuinfo
+
+    cpu = cpuinfo.get_cpu_info()
+    extensions = [flag for flag in ("avx2", "avx512f", "avx512_bf16", "amx_bf16") if flag in cpu["flags"]]
+    return f"{cpu['brand_raw']}, {cpu['count']} cores ({', '.join(extensions) or platform.machine()})"
+
+
+def write_table(name: str, title: str, method: str, rows: Sequence[Mapping[str, object]]) -> None:
+    """Prints a Markdown table, and saves it as results/NAME.md."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    cells = [columns, ["---"] * len(columns), *([str(row.get(c, "")) for c in columns] for row in rows)]
+    page = "\n".join([f"# {title}", "", method, "", *(f"| {' | '.join(line)} |" for line in cells), ""])
+    print(page)
+    (RESULTS / f"{name}.md").write_text(page, encoding="utf-8")

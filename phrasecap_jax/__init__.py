@@ -1,0 +1,1 @@
+"""Image captions from predicted phrases."""

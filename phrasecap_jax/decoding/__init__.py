@@ -1,0 +1,1 @@
+"""Beam searches: from phrase scores to sentences."""

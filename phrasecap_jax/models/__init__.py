@@ -1,0 +1,1 @@
+"""Scorers: from features to phrase scores."""

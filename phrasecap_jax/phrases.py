@@ -1,0 +1,57 @@
+"""The types that pass between stages."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+RARE = -1  # stands in a sentence for a phrase outside the phrase set
+
+
+class Phrase(NamedTuple):
+    words: tuple[str, ...]
+    kind: str  # "NP", "VP" or "PP" for chunks, "pair" for word pairs
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+
+class Caption(NamedTuple):
+    words: tuple[str, ...]
+    phrases: tuple[int, ...]  # the scored phrases that it uses, in order
+    relaxation: str = ""  # the last constraint that had to go before a sentence survived
+
+
+@dataclasses.dataclass(frozen=True)
+class Ragged:
+    """Lists of integers of unequal length: list i is `values[offsets[i] : offsets[i + 1]]`."""
+
+    values: Int[np.ndarray, " total"]
+    offsets: Int[np.ndarray, " lists_plus_one"]
+
+    @classmethod
+    def from_lists(cls, lists: Sequence[Sequence[int]]) -> Ragged:
+        offsets = np.cumsum([0, *map(len, lists)])
+        return cls(np.fromiter(itertools.chain.from_iterable(lists), np.int32, offsets[-1]), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> Int[np.ndarray, " length"]:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    @functools.cached_property
+    def lengths(self) -> Int[np.ndarray, " lists"]:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Int[np.ndarray, " total"]:
+        """The list that each value belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)

@@ -1,0 +1,1 @@
+"""From captions to phrases, word vectors and language models."""
