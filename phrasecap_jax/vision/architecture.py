@@ -1,0 +1,34 @@
+"""The shape of a plain convolutional network, as data, so that it can be described without JAX."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from phrasecap_jax.vision.encoders import EncoderOptions, EncoderSpec
+
+VERSION = 1  # raise it when a change to the networks' code changes their features
+
+
+class Convolution(NamedTuple):
+    """A convolution, a ReLU and, if `pool` is given, a max pool of that width and of stride two."""
+
+    name: str
+    channels: int
+    width: int = 3
+    stride: int = 1
+    padding: int = 1
+    pool: int = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture:
+    title: str
+    convolutions: tuple[Convolution, ...]
+    dense_names: tuple[tuple[str, ...], ...]  # fc6 and fc7, each by every name that files give it
+    dense_size: int = 4096
+    image_size: int = 224
+
+    def describe(self, options: EncoderOptions) -> EncoderSpec:
+        settings = {"encoder": options.encoder, "precision": options.precision, "version": VERSION}
+        return EncoderSpec(self.image_size, self.dense_size, np.dtype(np.float32), 0, settings)

@@ -1,0 +1,95 @@
+"""The way in to every photo encoder. Importing this module, or describing an encoder, loads no JAX."""
+
+import dataclasses
+import importlib
+import pathlib
+from collections.abc import Mapping
+from typing import Protocol, cast
+
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from phrasecap_jax.errors import UserError
+
+Pixels = UInt8[np.ndarray, "photos size size 3"]
+Features = Float[np.ndarray, "photos features"]
+Fitted = Mapping[str, np.ndarray]
+
+PRECISIONS = ("float32", "bfloat16")
+
+
+@dataclasses.dataclass(frozen=True)
+class EncoderOptions:
+    """The config's `features.*` fields."""
+
+    encoder: str = "vgg16"
+    weights: str = ""  # a .safetensors file or its folder; "" for the model hub
+    precision: str = "float32"  # of a network's products; Fisher vectors are always computed in float32
+    fisher_components: int = 256
+    fisher_pyramid: tuple[str, ...] = ("1x1", "2x2", "3x1")  # grids of cells, as rows x columns
+    fisher_stride: int = 8  # pixels between descriptors
+    fisher_fit_photos: int = 256  # training photos that the PCA and the mixture are fitted on
+
+
+@dataclasses.dataclass(frozen=True)
+class EncoderSpec:
+    image_size: int
+    feature_size: int
+    stored_dtype: np.dtype
+    fit_photos: int  # 0 unless the encoder is fitted on training photos
+    settings: dict[str, object]  # all that changes the features, but for the weights and the photos
+
+
+class Encoder(Protocol):
+    batch_size: int
+
+    def __call__(self, pixels: Pixels) -> Features:
+        """Encodes up to `batch_size` photos. Each row depends, bit for bit, on its own photo alone."""
+
+
+class EncoderKind(Protocol):
+    """A module or object that defines an encoder. One with no weights, or nothing to fit, omits that part."""
+
+    def describe(self, options: EncoderOptions) -> EncoderSpec: ...
+    def weights_file(self, options: EncoderOptions) -> pathlib.Path: ...
+    def fit(self, options: EncoderOptions, pixels: Pixels, seed: int) -> dict[str, np.ndarray]: ...
+    def load(self, options: EncoderOptions, fitted: Fitted) -> Encoder: ...
+
+
+# A module is given by name, so that it is imported only when used.
+ENCODERS: dict[str, str | EncoderKind] = {
+    "vgg16": "phrasecap_jax.vision.vgg16",
+    "alexnet": "phrasecap_jax.vision.alexnet",
+}
+
+
+def describe(options: EncoderOptions) -> EncoderSpec:
+    """Checks the options and says what the encoder takes and gives, without reading its weights."""
+    if options.precision not in PRECISIONS:
+        raise UserError(f"features.precision is {options.precision!r}; choose from {', '.join(PRECISIONS)}.")
+    return _kind(options).describe(options)
+
+
+def weights_file(options: EncoderOptions) -> pathlib.Path | None:
+    """The local file of weights, downloaded if need be."""
+    describe(options)
+    kind = _kind(options)
+    return kind.weights_file(options) if hasattr(kind, "weights_file") else None
+
+
+def fit_encoder(options: EncoderOptions, pixels: Pixels, seed: int) -> dict[str, np.ndarray]:
+    """What the encoder learns from training photos, to be handed to `load_encoder`."""
+    return _kind(options).fit(options, pixels, seed) if describe(options).fit_photos else {}
+
+
+def load_encoder(options: EncoderOptions, fitted: Fitted | None = None) -> Encoder:
+    if describe(options).fit_photos and not fitted:
+        raise ValueError(f"The {options.encoder} encoder needs the arrays that fit_encoder returns.")
+    return _kind(options).load(options, fitted or {})
+
+
+def _kind(options: EncoderOptions) -> EncoderKind:
+    if options.encoder not in ENCODERS:
+        raise UserError(f"features.encoder is {options.encoder!r}; choose from {', '.join(ENCODERS)}.")
+    kind = ENCODERS[options.encoder]
+    return cast(EncoderKind, importlib.import_module(kind)) if isinstance(kind, str) else kind
