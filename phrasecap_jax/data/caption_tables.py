@@ -1,0 +1,113 @@
+"""Caption files with a row for each caption: Flickr's token files, Kaggle's CSVs and id<TAB>caption lines."""
+
+import csv
+import pathlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from phrasecap_jax.data.files import split_lines
+from phrasecap_jax.errors import UserError
+
+_IMAGE_COLUMNS = ("image", "image_name", "image_id", "filename", "file_name", "id")
+_CAPTION_COLUMNS = ("caption", "comment")
+_MAX_TITLE_LINES = 20
+_NUMBERED_NAME = re.compile(r"(.+)#\d+")
+_QUOTED_CELL = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
+
+
+class Row(NamedTuple):
+    line: int
+    image: str
+    caption: str
+
+
+class _Layout(NamedTuple):
+    header_line: int  # 0 when there is no header
+    separator: str
+    image: int
+    caption: int
+    width: int
+
+
+def parse_rows(text: str, path: pathlib.Path) -> Iterator[Row]:
+    lines = split_lines(text)
+    layout = _find_layout(lines)
+    for line, cells in _split_cells(lines, layout, path):
+        while len(cells) > layout.width and not cells[-1].strip():
+            cells.pop()
+        if not any(cell.strip() for cell in cells):
+            continue
+        if layout.separator == "|" and (len(cells), layout.width) == (2, 3):
+            # One row of Kaggle's Flickr30k has only spaces after the comment's number.
+            cells[1:] = re.split(r"(?<=\d)\s", cells[1], maxsplit=1) if cells[1].strip()[:1].isdigit() else []
+        if len(cells) == 1 and _NUMBERED_NAME.fullmatch(cells[0].strip()):
+            cells.append("")  # an editor has trimmed the tab before an empty caption
+        if len(cells) <= max(layout.image, layout.caption) or not cells[layout.image].strip():
+            raise UserError(
+                f"{path}, line {line}: expected {_describe(layout)}, found {lines[line - 1][:80]!r}."
+            )
+        if len(cells) > layout.width and (layout.caption < layout.width - 1 or layout.separator == "\t"):
+            raise UserError(f"{path}, line {line}: found {len(cells)} columns, expected {_describe(layout)}.")
+        # A caption in the last column may hold the separator without quotes.
+        end = layout.caption + 1 if layout.caption < layout.width - 1 else None
+        yield Row(line, cells[layout.image].strip(), layout.separator.join(cells[layout.caption : end]))
+
+
+def parse_caption_table(text: str, path: pathlib.Path) -> dict[str, list[str]]:
+    """Each image's captions. A token file's `name#0` to `name#4` are one image."""
+    captions: dict[str, list[str]] = {}
+    line_of: dict[str, int] = {}
+    for line, image, caption in parse_rows(text, path):
+        if numbered := _NUMBERED_NAME.fullmatch(image):
+            if line_of.setdefault(image, line) != line:
+                raise UserError(f"{path}, line {line}: {image} is already on line {line_of[image]}.")
+            image = numbered[1]
+        captions.setdefault(image, []).append(caption)
+    if not captions:
+        raise UserError(f"{path} holds no captions.")
+    return captions
+
+
+def _find_layout(lines: list[str]) -> _Layout:
+    for number, line in enumerate(lines[:_MAX_TITLE_LINES], 1):
+        for separator in "\t|,;":
+            names = [re.sub(r"[\s-]+", "_", cell.strip(' "\xa0').lower()) for cell in line.split(separator)]
+            images = [names.index(name) for name in _IMAGE_COLUMNS if name in names]
+            captions = [names.index(name) for name in _CAPTION_COLUMNS if name in names]
+            if images and captions:
+                width = max(column for column, name in enumerate(names, 1) if name)
+                return _Layout(number, separator, images[0], captions[0], width)
+    return _Layout(header_line=0, separator="\t", image=0, caption=1, width=2)
+
+
+def _split_cells(lines: list[str], layout: _Layout, path: pathlib.Path) -> Iterator[tuple[int, list[str]]]:
+    body = lines[layout.header_line :]
+    if layout.separator in "\t|":
+        # Flickr's captions hold bare quotation marks, so only a wholly quoted cell counts as quoted.
+        for number, line in enumerate(body, layout.header_line + 1):
+            yield number, [_unquoted(cell) for cell in line.split(layout.separator)]
+        return
+    rows = csv.reader(
+        (f"{line}\n" for line in body), delimiter=layout.separator, skipinitialspace=True, strict=True
+    )
+    number = layout.header_line + 1
+    try:
+        for cells in rows:
+            yield number, cells
+            number = layout.header_line + rows.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f"{path}, line {number}: this is not valid CSV ({error}). Check its quotes."
+        ) from error
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED_CELL.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def _describe(layout: _Layout) -> str:
+    if layout.header_line:
+        return f"the {layout.width} columns of the header on line {layout.header_line}"
+    return "an image's name, a tab and a caption (or a header such as image,caption)"

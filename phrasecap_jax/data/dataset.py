@@ -1,0 +1,137 @@
+"""What every reader returns, and the checks that they all share."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import logging
+import os
+import pathlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from phrasecap_jax.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+SPLITS = ("train", "val", "test")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
+
+class Photo(Protocol):
+    """An encoded photo, wherever it is kept. Safe to use from several threads."""
+
+    @property
+    def name(self) -> str:
+        """For messages. It ends with the photo's file name."""
+
+    def read(self) -> bytes:
+        """Raises OSError when the photo is missing."""
+
+    def stamp(self) -> str:
+        """Changes whenever the content does, yet reads none. Raises OSError when the photo is missing."""
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class PhotoFile:
+    path: str | pathlib.Path  # readers pass strings, which cost far less than a million Paths
+
+    @property
+    def name(self) -> str:
+        return os.fspath(self.path)
+
+    def read(self) -> bytes:
+        return pathlib.Path(self.path).read_bytes()
+
+    def stamp(self) -> str:
+        status = os.stat(self.path)  # noqa: PTH116 (building a Path would double the time)
+        return f"{os.path.abspath(self.path)}:{status.st_size}:{status.st_mtime_ns}"  # noqa: PTH100
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Example:
+    id: str | int  # a number for COCO, the file name otherwise
+    photo: Photo
+    captions: tuple[str, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    splits: dict[str, list[Example]]  # "train", "val" and "test", each sorted by id
+    provenance: dict[str, Any]  # "name", "split" and, for COCO, "restval"
+    empty_captions: int = 0
+    uncaptioned_images: int = 0
+
+
+def file_name(path: str) -> str:
+    """The last part of a path or URL, whichever system wrote it."""
+    return path.rpartition("/")[2].rpartition("\\")[2]
+
+
+def photo_in(folder: pathlib.Path, relative_path: str) -> PhotoFile:
+    return PhotoFile(f"{folder}{os.sep}{relative_path}")
+
+
+def first_few(names: Sequence[object], limit: int = 5) -> str:
+    shown = ", ".join(map(str, names[:limit]))
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def clean_captions(captions: Iterable[str]) -> tuple[str, ...]:
+    """Normalises whitespace, and drops captions that are blank or only punctuation."""
+    return tuple(" ".join(caption.split()) for caption in captions if _LETTER_OR_DIGIT.search(caption))
+
+
+def build_dataset(splits: Mapping[str, Sequence[Example]], provenance: dict[str, Any]) -> Dataset:
+    """Cleans the captions, sorts the examples and refuses an image that is listed twice."""
+    _refuse_repeats(splits)
+    kept: dict[str, list[Example]] = {split: [] for split in SPLITS}
+    empty: list[str | int] = []
+    uncaptioned: list[str | int] = []
+    for split, examples in splits.items():
+        unreferenced = split != "train" and not any(example.captions for example in examples)
+        for example in sorted(examples, key=lambda example: (isinstance(example.id, str), example.id)):
+            captions = clean_captions(example.captions)
+            empty += [example.id] * (len(example.captions) - len(captions))
+            if not captions and not unreferenced:
+                uncaptioned.append(example.id)
+            elif captions == example.captions:
+                kept[split].append(example)
+            else:
+                kept[split].append(Example(example.id, example.photo, captions))
+    if not any(example.captions for examples in kept.values() for example in examples):
+        raise UserError("The data set holds no image with a caption. Check --config.data.path.")
+    if empty:
+        logger.warning("Skipped %d empty caption(s), of %s.", len(empty), first_few(empty))
+    if uncaptioned:
+        logger.warning("Skipped %d image(s) with no caption: %s.", len(uncaptioned), first_few(uncaptioned))
+    return Dataset(kept, provenance, len(empty), len(uncaptioned))
+
+
+def _refuse_repeats(splits: Mapping[str, Sequence[Example]]) -> None:
+    split_of: dict[str | int, str] = {}
+    for split, examples in splits.items():
+        for example in examples:
+            for key in dict.fromkeys((example.id, example.photo.name)):
+                if key in split_of:
+                    where = (
+                        f"twice in {split}"
+                        if split_of[key] == split
+                        else f"in both {split_of[key]} and {split}"
+                    )
+                    raise UserError(f"Image {key} is {where}. List each image once, in one split.")
+                split_of[key] = split
+
+
+def random_split(examples: Iterable[Example], seed: int, *, val: int, test: int) -> dict[str, list[Example]]:
+    """Draws by a hash of the seed and the id, so neither row order nor a library's version matters."""
+    drawn = sorted(examples, key=lambda example: hashlib.sha256(f"{seed}/{example.id}".encode()).digest())
+    return {"train": drawn[test + val :], "val": drawn[test : test + val], "test": drawn[:test]}
+
+
+def randomly_split_dataset(name: str, examples: Sequence[Example], seed: int, held_out: int) -> Dataset:
+    """For a set with no split of its own: `held_out` images each for val and test, or an eighth if fewer."""
+    held_out = max(1, min(held_out, len(examples) // 8))
+    splits = random_split(examples, seed, val=held_out, test=held_out)
+    return build_dataset(splits, {"name": name, "split": f"random, seed {seed}"})

@@ -1,0 +1,73 @@
+"""Turns the bytes of a photo into the square RGB array that an encoder takes."""
+
+import io
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+MAX_PIXELS = 250_000_000
+MAX_MISSING_ROWS = 0.1  # the share of a truncated JPEG that may be lost
+
+# Pillow's own limit is below what 200-megapixel phones take.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+# Photo formats only: Pillow would hand a PostScript file to Ghostscript.
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
+_END_OF_JPEG = b"\xff\xd9"
+_OVERSAMPLING = 2  # decoding at no less than twice the final size leaves the smoothing to the resize
+
+
+class UnreadablePhoto(Exception):
+    """The bytes are not a usable photo. The message says why; the caller knows which photo."""
+
+
+def decode_photo(data: bytes, size: int) -> UInt8[np.ndarray, "size size 3"]:
+    """The photo upright, on white where transparent, and squashed to a square with no crop."""
+    try:
+        image = _load(data, size)
+        ImageOps.exif_transpose(image, in_place=True)
+        return np.asarray(_to_rgb(image).resize((size, size), Image.Resampling.BICUBIC))
+    except UnidentifiedImageError as error:
+        raise UnreadablePhoto(f"not a readable image ({', '.join(_FORMATS)})") from error
+    except Exception as error:  # Pillow's decoders raise a dozen kinds on damaged files
+        raise UnreadablePhoto(str(error) or type(error).__name__) from error
+
+
+def _open(data: bytes, size: int) -> Image.Image:
+    image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        raise UnreadablePhoto(f"{image.width} x {image.height} is over the limit of {MAX_PIXELS:,} pixels")
+    image.draft(None, (_OVERSAMPLING * size, _OVERSAMPLING * size))
+    return image
+
+
+def _load(data: bytes, size: int) -> Image.Image:
+    image = _open(data, size)
+    try:
+        image.load()
+    except OSError:
+        if image.format not in ("JPEG", "MPO"):
+            raise
+        return _load_truncated_jpeg(data, size)
+    return image
+
+
+def _load_truncated_jpeg(data: bytes, size: int) -> Image.Image:
+    """Given an end marker, libjpeg paints what is missing mid-grey. A sliver of that does no harm."""
+    image = _open(data + _END_OF_JPEG, size)
+    pixels = np.asarray(image).reshape(image.height, -1)
+    is_grey = (pixels.min(axis=1) >= 127) & (pixels.max(axis=1) <= 128)
+    missing = np.logical_and.accumulate(is_grey[::-1]).mean()
+    if missing > MAX_MISSING_ROWS:
+        raise UnreadablePhoto(f"the file is cut short, and {missing:.0%} of the picture is missing")
+    return image
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
