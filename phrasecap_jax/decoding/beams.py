@@ -1,0 +1,44 @@
+"""Array operations for searching many images' sentences at once.
+
+Hypotheses of all images share flat arrays, sorted by image. Ties always go to the earlier entry,
+so an image's result never depends on its neighbours.
+"""
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+
+def top_mask(scores: Float[np.ndarray, "rows columns"], count: int) -> Bool[np.ndarray, "rows columns"]:
+    """Marks each row's `count` highest scores, but never -inf or NaN."""
+    possible = scores > -np.inf
+    if count == 0 or count >= scores.shape[1]:
+        return possible & (count > 0)
+    lowest = -np.partition(-scores, count - 1, axis=1)[:, count - 1, None]  # NaN sorts last
+    top = possible & ~(scores < lowest)
+    crowded = np.flatnonzero(np.count_nonzero(top, axis=1) > count)
+    tied = scores[crowded] == lowest[crowded]
+    room = count - np.count_nonzero(scores[crowded] > lowest[crowded], axis=1, keepdims=True)
+    top[crowded] &= ~tied | (tied.cumsum(axis=1, dtype=np.int32) <= room)
+    return top
+
+
+def best_per_image(
+    image: Int[np.ndarray, " entries"], values: Float[np.ndarray, " entries"], count: int
+) -> Int[np.ndarray, " kept"]:
+    """The places, in order, of each image's `count` highest values. `image` must be sorted."""
+    sizes = np.bincount(image)
+    if sizes.max(initial=0) <= count:
+        return np.arange(len(image))
+    filled = np.arange(sizes.max()) < sizes[:, None]
+    table = np.full(filled.shape, -np.inf)
+    table[filled] = values
+    return np.flatnonzero(top_mask(table, count)[filled])
+
+
+def spread(
+    starts: Int[np.ndarray, " ranges"], stops: Int[np.ndarray, " ranges"]
+) -> tuple[Int[np.ndarray, " total"], Int[np.ndarray, " total"]]:
+    """Every integer in every range, as (which range, the integer)."""
+    sizes = stops - starts
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return owner, np.arange(len(owner)) + np.repeat(stops - sizes.cumsum(), sizes)

@@ -1,0 +1,27 @@
+"""The decoders' settings."""
+
+import dataclasses
+
+
+@dataclasses.dataclass(frozen=True)
+class DecoderOptions:
+    name: str = "phrase_beam"
+    beam_width: int = 100  # unfinished sentences kept for each image and length
+
+    # phrase_beam (Lebret et al., section 5)
+    top_noun_phrases: int = 20
+    top_verb_phrases: int = 5
+    top_prepositional_phrases: int = 5
+    min_noun_phrases: int = 2
+    max_noun_phrases: int = 4
+    min_transition: float = 0.01
+    cut: str = "product"  # min_transition applies to equation 6's "product", or to each of its "factors"
+    rerank: bool = True
+    rerank_sentences: int = 1000  # M: how many of the likeliest sentences equation 7 chooses from
+
+    # multistack (Ushiku et al., section 4.2)
+    estimated_phrases: int = 10
+    phrase_weight: float = 1.0  # λ_p
+    target_length: int = 10  # l_0
+    length_deviation: float = 1.0  # σ_0
+    trigram_weight: float = 0.9  # the trigram's share of a word's probability; the bigram has the rest
