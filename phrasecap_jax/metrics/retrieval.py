@@ -20,13 +20,14 @@ class PhraseRecall:
 
     def __init__(self, kinds: Sequence[str], top: Mapping[str, int] = LEBRET_TOP) -> None:
         self._kinds = np.asarray(kinds, str)
-        self._top = top
+        self._top = {kind: count for kind, count in top.items() if kind in self._kinds}
         self._found: collections.Counter[str] = collections.Counter()
         self._wanted: collections.Counter[str] = collections.Counter()
 
     def add(self, scores: Float[np.ndarray, "images phrases"], truth: Ragged) -> None:
         images, phrases, uses = _known_phrases(scores, truth)
-        self._count("recall_strict", 0, np.count_nonzero(truth.values == RARE))
+        if self._top:  # word pairs have none of these kinds, and get no recall
+            self._count("recall_strict", 0, np.count_nonzero(truth.values == RARE))
         for kind, top in self._top.items():
             columns = np.flatnonzero(self._kinds == kind)
             chosen = self._kinds[phrases] == kind

@@ -1,0 +1,139 @@
+"""Our tokens and scores beside pycocoevalcap's. Needs Java: python -m experiments.metrics_parity"""
+
+import collections
+import contextlib
+import gzip
+import io
+import json
+import pathlib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from experiments import measuring
+from phrasecap_jax import tokens
+from phrasecap_jax.metrics.scores import score_captions
+
+Output = tuple[list[str], list[list[str]]]  # one caption an image, and its references
+COMMAND = "`python -m experiments.metrics_parity`."
+
+
+def official_words(groups: Sequence[Sequence[str]]) -> dict[int, list[str]]:
+    from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+
+    return PTBTokenizer().tokenize({i: [{"caption": c} for c in group] for i, group in enumerate(groups)})
+
+
+def official_scores(
+    captions: Sequence[str], references: Sequence[Sequence[str]], meteor: bool = False
+) -> dict[str, float]:
+    return official_scores_of_words(
+        official_words([[c] for c in captions]), official_words(references), meteor
+    )
+
+
+def official_scores_of_words(
+    captions: dict[int, list[str]], references: dict[int, list[str]], meteor: bool = False
+) -> dict[str, float]:
+    from pycocoevalcap.bleu.bleu import Bleu
+    from pycocoevalcap.cider.cider import Cider
+    from pycocoevalcap.meteor.meteor import Meteor
+    from pycocoevalcap.rouge.rouge import Rouge
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        scores = {f"bleu{n}": s for n, s in enumerate(Bleu(4).compute_score(references, captions)[0], 1)}
+    scorers = {"rouge_l": Rouge, "cider": Cider} | ({"meteor": Meteor} if meteor else {})
+    return scores | {
+        key: float(make().compute_score(references, captions)[0]) for key, make in scorers.items()
+    }
+
+
+def coco_output(data: pathlib.Path, system: str) -> Output:
+    references = collections.defaultdict(list)
+    for row in _json(data / "coco/karpathy_test_references.json.gz")["annotations"]:
+        references[row["image_id"]].append(row["caption"])
+    captions = {row["image_id"]: row["caption"] for row in _json(data / f"coco/results_{system}.json.gz")}
+    return [captions[image] for image in references], list(references.values())
+
+
+def flickr30k_person(data: pathlib.Path) -> Output:
+    """One person's captions of the test images against the other four's."""
+    images = _json(data / "flickr30k/dataset_flickr30k.json.gz")["images"]
+    groups = [[s["raw"] for s in image["sentences"]] for image in images if image["split"] == "test"]
+    return [group.pop(i % len(group)) for i, group in enumerate(groups)], groups
+
+
+def all_captions(data: pathlib.Path) -> dict[str, list[str]]:
+    coco = [_json(data / f"coco/{name}.json.gz") for name in ("captions_subset", "karpathy_test_references")]
+    flickr30k = _json(data / "flickr30k/dataset_flickr30k.json.gz")["images"]
+    iapr_rows = _text(data / "iapr_tc12/cleaned_captions.txt.gz").splitlines()[1:]
+    return {
+        "COCO": [row["caption"] for file in coco for row in file["annotations"]],
+        "COCO systems": [
+            row["caption"] for path in sorted(data.glob("coco/results_*")) for row in _json(path)
+        ],
+        "Flickr8k": re.findall(r"\t(.*)", _text(data / "flickr8k/Flickr8k.token.txt")),
+        "Flickr30k": [sentence["raw"] for image in flickr30k for sentence in image["sentences"]],
+        "PASCAL Sentence": re.findall(r"<tr><td>(.*)</td></tr>", _text(data / "pascal_sentence/index.html")),
+        "IAPR TC-12": [row.partition("*")[2] for row in iapr_rows],
+        "SBU": _text(data / "sbu/captions_sample.txt").splitlines(),
+    }
+
+
+def _text(path: pathlib.Path) -> str:
+    return (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
+
+
+def _json(path: pathlib.Path) -> Any:
+    return json.loads(_text(path))
+
+
+def compare_tokens(data: pathlib.Path) -> None:
+    sets = all_captions(data)
+    counts = {}
+    for (name, captions), lines in zip(
+        sets.items(), official_words(list(sets.values())).values(), strict=True
+    ):
+        pairs = zip(tokens.words(captions), lines, strict=True)
+        counts[name] = len(captions), sum(ours != theirs.split() for ours, theirs in pairs)
+    counts["All"] = sum(n for n, _ in counts.values()), sum(wrong for _, wrong in counts.values())
+    measuring.write_table(
+        "tokens_parity",
+        "Tokens beside the Stanford tokenizer's",
+        f"{COMMAND} A caption differs unless `tokens.words` gives exactly pycocoevalcap 1.2's words for it. "
+        "The rules were checked against these same captions as they were written.",
+        [
+            {"Set": name, "Captions": f"{n:,}", "Differ": wrong, "Same": f"{1 - wrong / n:.4%}"}
+            for name, (n, wrong) in counts.items()
+        ],
+    )
+
+
+def compare_scores(data: pathlib.Path) -> None:
+    published = _json(data / "coco/official_scores.json")
+    rows = []
+    for system in ("vinyals2017", "dai2017"):
+        rows.append(
+            _row(f"COCO, {system}", coco_output(data, system), published[f"results_{system}.json.gz"])
+        )
+    person = flickr30k_person(data)
+    rows.append(_row("Flickr30k, one person against four", person, official_scores(*person, meteor=True)))
+    measuring.write_table(
+        "metrics_parity",
+        "Scores beside pycocoevalcap's",
+        f"{COMMAND} Our scores from raw text, and the largest difference of any from pycocoevalcap 1.2's. "
+        "Its scores for the two COCO systems are read from the data folder; the last row runs it.",
+        rows,
+    )
+
+
+def _row(name: str, output: Output, theirs: dict[str, float]) -> dict[str, str]:
+    ours = score_captions(*output, meteor=True)
+    gap = max(abs(ours[key] - score) for key, score in theirs.items())
+    shown = {key: f"{ours[key]:.4f}" for key in theirs}
+    return {"Output": name, "Images": f"{ours['images']:,}", **shown, "Largest difference": f"{gap:.0e}"}
+
+
+if __name__ == "__main__":
+    compare_tokens(measuring.data_folder())
+    compare_scores(measuring.data_folder())
