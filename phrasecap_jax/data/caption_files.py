@@ -9,7 +9,7 @@ from typing import Any
 from phrasecap_jax.data.caption_json import caption_text, field, is_karpathy, parse_coco, parse_karpathy
 from phrasecap_jax.data.caption_tables import parse_caption_table, parse_rows
 from phrasecap_jax.data.dataset import clean_captions, first_few
-from phrasecap_jax.data.files import parse_json, read_text
+from phrasecap_jax.data.text_files import parse_json, read_text
 from phrasecap_jax.errors import UserError
 
 logger = logging.getLogger(__name__)

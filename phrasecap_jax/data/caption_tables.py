@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phrasecap_jax.data.files import split_lines
+from phrasecap_jax.data.text_files import split_lines
 from phrasecap_jax.errors import UserError
 
-_IMAGE_COLUMNS = ("image", "image_name", "image_id", "filename", "file_name", "id")
-_CAPTION_COLUMNS = ("caption", "comment")
+_IMAGE_COLUMNS = ("image", "images", "image_name", "image_id", "filename", "file_name", "id")
+_CAPTION_COLUMNS = ("caption", "captions", "comment")
 _MAX_TITLE_LINES = 20
 _NUMBERED_NAME = re.compile(r"(.+)#\d+")
 _QUOTED_CELL = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
@@ -71,7 +71,7 @@ def parse_caption_table(text: str, path: pathlib.Path) -> dict[str, list[str]]:
 
 def _find_layout(lines: list[str]) -> _Layout:
     for number, line in enumerate(lines[:_MAX_TITLE_LINES], 1):
-        for separator in "\t|,;":
+        for separator in "\t|,;*":
             names = [re.sub(r"[\s-]+", "_", cell.strip(' "\xa0').lower()) for cell in line.split(separator)]
             images = [names.index(name) for name in _IMAGE_COLUMNS if name in names]
             captions = [names.index(name) for name in _CAPTION_COLUMNS if name in names]
@@ -83,7 +83,7 @@ def _find_layout(lines: list[str]) -> _Layout:
 
 def _split_cells(lines: list[str], layout: _Layout, path: pathlib.Path) -> Iterator[tuple[int, list[str]]]:
     body = lines[layout.header_line :]
-    if layout.separator in "\t|":
+    if layout.separator not in ",;":
         # Flickr's captions hold bare quotation marks, so only a wholly quoted cell counts as quoted.
         for number, line in enumerate(body, layout.header_line + 1):
             yield number, [_unquoted(cell) for cell in line.split(layout.separator)]

@@ -4,7 +4,6 @@ import io
 import itertools
 import pathlib
 import random
-import uuid
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw
@@ -12,6 +11,7 @@ from PIL import Image, ImageDraw
 from phrasecap_jax.data.dataset import Dataset, Example, PhotoFile, build_dataset
 from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import replacing
 
 _SIDE = 224
 _COLOURS = {"red": (220, 40, 40), "green": (40, 170, 70), "blue": (40, 90, 230), "yellow": (245, 205, 30)}
@@ -35,16 +35,11 @@ class Scene(NamedTuple):
 
 
 def read_demo(options: ReadOptions) -> Dataset:
-    if not options.download_dir:
-        raise UserError("Set --config.data.download_dir to a folder for the demo's pictures.")
     if not 10 <= options.demo_size <= 100_000:
         raise UserError(f"--config.data.demo_size should be from 10 to 100,000, not {options.demo_size}.")
-    folder = (
-        pathlib.Path(options.download_dir).expanduser().absolute() / "demo" / f"seed_{options.split_seed}"
-    )
+    folder = options.download_folder("demo") / f"seed_{options.split_seed}"
     sizes = {"train": options.demo_size, "val": options.demo_size // 10, "test": options.demo_size // 10}
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         splits = {
             split: [_example(folder / f"{split}_{index:05}.png", options.split_seed) for index in range(size)]
             for split, size in sizes.items()
@@ -62,9 +57,8 @@ def _example(path: pathlib.Path, seed: int) -> Example:
     picture = _draw(scene, rng)
     # An unchanged file keeps its time, so its cached features stay in use.
     if not path.exists() or path.read_bytes() != picture:
-        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-        partial.write_bytes(picture)
-        partial.replace(path)
+        with replacing(path) as file:
+            file.write(picture)
     return Example(path.name, PhotoFile(path), _describe(scene, rng))
 
 

@@ -12,7 +12,8 @@ from jaxtyping import Int, Real
 
 from phrasecap_jax.data.caption_json import field, records
 from phrasecap_jax.data.dataset import Example, file_name, first_few
-from phrasecap_jax.data.files import look_for, read_json, read_names, reading
+from phrasecap_jax.data.finding import look_for
+from phrasecap_jax.data.text_files import read_json, read_names, reading
 from phrasecap_jax.errors import UserError
 
 Features = Real[np.ndarray, "images width"]

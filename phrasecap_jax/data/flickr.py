@@ -14,16 +14,10 @@ from phrasecap_jax.data.dataset import (
     photo_in,
     randomly_split_dataset,
 )
-from phrasecap_jax.data.files import (
-    find_captions,
-    find_photo_folder,
-    look_for,
-    read_json,
-    read_names,
-    read_text,
-)
+from phrasecap_jax.data.finding import find_captions, find_photo_folder, look_for
 from phrasecap_jax.data.karpathy import karpathy_dataset, splits_of
 from phrasecap_jax.data.readers import ReadOptions
+from phrasecap_jax.data.text_files import read_json, read_names, read_text
 from phrasecap_jax.errors import UserError
 
 logger = logging.getLogger(__name__)

@@ -1,10 +1,12 @@
 """Turns the bytes of a photo into the square RGB array that an encoder takes."""
 
+import contextlib
 import io
+import struct
 
 import numpy as np
 from jaxtyping import UInt8
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 MAX_PIXELS = 250_000_000
 MAX_MISSING_ROWS = 0.1  # the share of a truncated JPEG that may be lost
@@ -16,7 +18,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
 # Photo formats only: Pillow would hand a PostScript file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
 _END_OF_JPEG = b"\xff\xd9"
-_OVERSAMPLING = 2  # decoding at no less than twice the final size leaves the smoothing to the resize
+_OVERSAMPLING = 1.5  # a JPEG decoded nearer to its final size than this comes out blurred
 
 
 class UnreadablePhoto(Exception):
@@ -27,8 +29,8 @@ def decode_photo(data: bytes, size: int) -> UInt8[np.ndarray, "size size 3"]:
     """The photo upright, on white where transparent, and squashed to a square with no crop."""
     try:
         image = _load(data, size)
-        ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(_to_rgb(image).resize((size, size), Image.Resampling.BICUBIC))
+        square = _to_rgb(image).resize((size, size), Image.Resampling.BICUBIC)
+        return np.asarray(_upright(square, image))
     except UnidentifiedImageError as error:
         raise UnreadablePhoto(f"not a readable image ({', '.join(_FORMATS)})") from error
     except Exception as error:  # Pillow's decoders raise a dozen kinds on damaged files
@@ -39,7 +41,7 @@ def _open(data: bytes, size: int) -> Image.Image:
     image = Image.open(io.BytesIO(data), formats=_FORMATS)
     if image.width * image.height > MAX_PIXELS:
         raise UnreadablePhoto(f"{image.width} x {image.height} is over the limit of {MAX_PIXELS:,} pixels")
-    image.draft(None, (_OVERSAMPLING * size, _OVERSAMPLING * size))
+    image.draft(None, (round(_OVERSAMPLING * size),) * 2)
     return image
 
 
@@ -63,6 +65,14 @@ def _load_truncated_jpeg(data: bytes, size: int) -> Image.Image:
     if missing > MAX_MISSING_ROWS:
         raise UnreadablePhoto(f"the file is cut short, and {missing:.0%} of the picture is missing")
     return image
+
+
+def _upright(square: Image.Image, original: Image.Image) -> Image.Image:
+    """Passes on the orientation alone, since Pillow fails on many cameras' other EXIF tags."""
+    square.info = {}
+    with contextlib.suppress(SyntaxError, struct.error, ValueError):  # damaged EXIF does not spoil a photo
+        square.getexif()[ExifTags.Base.Orientation] = original.getexif().get(ExifTags.Base.Orientation, 1)
+    return ImageOps.exif_transpose(square)
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -1,68 +1,19 @@
-"""Finds and opens a data set's files, turning each failure into one message."""
+"""Finds a data set's caption files and photo folder under their usual names."""
 
 import contextlib
 import fnmatch
-import gzip
-import json
 import os
 import pathlib
 import re
-import zlib
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from phrasecap_jax.data.text_files import reading
 from phrasecap_jax.errors import UserError
 
-MAX_TEXT_BYTES = 2**30  # seven times COCO's largest caption file
 
-
-@contextlib.contextmanager
-def reading(path: pathlib.Path) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-
-
-def read_text(path: pathlib.Path, encoding: str = "utf-8-sig") -> str:
-    with reading(path), gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        content = bytearray()
-        while block := file.read(2**20):
-            content += block
-            if len(content) > MAX_TEXT_BYTES:
-                raise UserError(f"{path} is over the limit of {MAX_TEXT_BYTES:,} bytes for a caption file.")
-        return content.decode(encoding)
-
-
-def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, never breaks at the Unicode separators that stray into captions."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-
-
-def read_names(path: pathlib.Path) -> list[str]:
-    """The non-blank lines of a list such as Flickr_8k.testImages.txt."""
-    return [name for line in split_lines(read_text(path)) if (name := line.strip())]
-
-
-def parse_json(text: str, path: pathlib.Path) -> Any:
-    try:
-        return json.loads(text, object_hook=_without_spare_tokens)
-    except json.JSONDecodeError as error:
-        raise UserError(f"{path}, line {error.lineno}: this is not valid JSON ({error.msg}).") from error
-    except (RecursionError, ValueError) as error:
-        raise UserError(f"{path} is not a caption file: {error}.") from error
-
-
-def _without_spare_tokens(record: dict[str, Any]) -> dict[str, Any]:
-    # Karpathy's token lists would take half a gigabyte on COCO.
-    return {"raw": record["raw"]} if "raw" in record and "tokens" in record else record
-
-
-def read_json(path: pathlib.Path) -> Any:
-    return parse_json(read_text(path), path)
+def names_in(folder: pathlib.Path) -> list[str]:
+    with reading(folder):
+        return os.listdir(folder)  # noqa: PTH208 (a million Paths would take seconds)
 
 
 def look_for(folder: pathlib.Path, patterns: Sequence[str]) -> pathlib.Path | None:
@@ -80,8 +31,7 @@ def look_for(folder: pathlib.Path, patterns: Sequence[str]) -> pathlib.Path | No
 
 def _matches(folder: pathlib.Path, pattern: str) -> list[pathlib.Path]:
     first, _, rest = pattern.lower().partition("/")
-    with reading(folder):
-        names = os.listdir(folder)  # noqa: PTH208 (it may hold a million photos)
+    names = names_in(folder)
     matches = re.compile(fnmatch.translate(first)).match
     found = [folder / name for name in sorted(n for n in names if matches(n.lower().removesuffix(".gz")))]
     return [path for entry in found if entry.is_dir() for path in _matches(entry, rest)] if rest else found
@@ -115,4 +65,6 @@ def find_photo_folder(images: str, captions: pathlib.Path, names: Sequence[str])
         with contextlib.suppress(UserError):  # the folder above may be closed to this user
             if (found := look_for(folder, names)) and found.is_dir():
                 return found
+            if any(name.lower().endswith((".jpg", ".jpeg", ".png")) for name in names_in(folder)):
+                break
     return captions.parent
