@@ -20,6 +20,10 @@ class Convolution(NamedTuple):
     padding: int = 1
     pool: int = 0
 
+    def output_side(self, side: int) -> int:
+        side = (side + 2 * self.padding - self.width) // self.stride + 1
+        return (side - self.pool) // 2 + 1 if self.pool else side
+
 
 @dataclasses.dataclass(frozen=True)
 class Architecture:

@@ -1,99 +1,99 @@
-"""VGG and AlexNet in Flax: convolutions, then fc6 and fc7."""
+"""VGG and AlexNet in Flax, and the order in which a CPU or an accelerator runs their layers."""
 
 import pathlib
+from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, UInt8
 
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.vision.architecture import Architecture, Convolution
-from phrasecap_jax.vision.devices import LocalDevices
+from phrasecap_jax.vision.architecture import Architecture
+from phrasecap_jax.vision.devices import LocalDevices, RowMap
 from phrasecap_jax.vision.encoders import Features, Pixels
+from phrasecap_jax.vision.layers import ConvLayer, DenseLayer, Images, PatchLayer, WinogradLayer, in_bands
 from phrasecap_jax.vision.weights import WeightsFile
 
-IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
-HIGHEST = jax.lax.Precision.HIGHEST  # accelerators would otherwise round float32 factors
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32).reshape(1, 1, 1, 3)
+IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32).reshape(1, 1, 1, 3)
 
-
-class ConvLayer(nnx.Module):
-    def __init__(self, layer: Convolution, inputs: int) -> None:
-        self.layer = layer
-        self.kernel = nnx.Param(jnp.zeros((layer.channels, inputs, layer.width, layer.width)))
-        self.bias = nnx.Param(jnp.zeros(layer.channels))
-
-    def __call__(self, x: Float[Array, "photos h w inputs"]) -> Float[Array, "photos y x channels"]:
-        layer, kernel = self.layer, self.kernel[...]
-        x = jax.lax.conv_general_dilated(
-            x.astype(kernel.dtype),
-            kernel,
-            (layer.stride,) * 2,
-            [(layer.padding,) * 2] * 2,
-            dimension_numbers=("NHWC", "OIHW", "NHWC"),
-            precision=HIGHEST,
-        )
-        x = nnx.relu(x + self.bias[...])
-        return nnx.max_pool(x, (layer.pool,) * 2, strides=(2, 2)) if layer.pool else x
-
-
-class DenseLayer(nnx.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        self.kernel = nnx.Param(jnp.zeros((outputs, inputs)))
-        self.bias = nnx.Param(jnp.zeros(outputs))
-
-    def __call__(self, x: Float[Array, "photos inputs"]) -> Float[Array, "photos outputs"]:
-        kernel = self.kernel[...]
-        product = jnp.matmul(
-            kernel, x.T.astype(kernel.dtype), precision=HIGHEST, preferred_element_type=jnp.float32
-        )
-        return nnx.relu(product.T + self.bias[...])
+BAND_HEIGHTS = {224: 16, 112: 28}  # by image side: some 200 Winograd tiles, enough for a fast product
+SMALL_SIDE = 28  # from here on, one photo has too few tiles
 
 
 class ConvNet(nnx.Module):
-    def __init__(self, architecture: Architecture) -> None:
-        self.convolutions = nnx.List([])
+    def __init__(self, architecture: Architecture, precision: str, for_cpu: bool) -> None:
+        self.early_layers: nnx.List[ConvLayer] = nnx.List([])
+        self.late_layers: nnx.List[ConvLayer] = nnx.List([])
         side, channels = architecture.image_size, 3
-        for layer in architecture.convolutions:
-            self.convolutions.append(ConvLayer(layer, channels))
-            side = (side + 2 * layer.padding - layer.width) // layer.stride + 1
-            side, channels = (side - layer.pool) // 2 + 1 if layer.pool else side, layer.channels
-        size = architecture.dense_size
-        self.dense = nnx.List([DenseLayer(channels * side * side, size), DenseLayer(size, size)])
+        for spec in architecture.convolutions:
+            kind = ConvLayer
+            if for_cpu and (spec.width, spec.stride, spec.padding) == (3, 1, 1):
+                kind = PatchLayer if channels == 3 else WinogradLayer
+            (self.early_layers if side > SMALL_SIDE else self.late_layers).append(
+                kind(spec, channels, precision)
+            )
+            side, channels = spec.output_side(side), spec.channels
+        size, (fc6, fc7) = architecture.dense_size, architecture.dense_names
+        self.dense_layers = nnx.List(
+            [DenseLayer(fc6, (size, channels * side**2), precision), DenseLayer(fc7, (size, size), precision)]
+        )
 
-    def pool5(self, pixels: UInt8[Array, "photos size size 3"]) -> Float[Array, "photos inputs"]:
-        x = (pixels / 255 - IMAGENET_MEAN[None, None, None]) / IMAGENET_DEVIATION[None, None, None]
-        for layer in self.convolutions:
+    def load(self, file: WeightsFile, place: Callable[[np.ndarray], Array]) -> None:
+        for layer in (*self.early_layers, *self.late_layers, *self.dense_layers):
+            layer.load(file, place)
+
+    def __call__(self, pixels: UInt8[Array, "photos size size 3"]) -> Float[Array, "photos features"]:
+        """fc7, after its ReLU."""
+        return self.dense(self.late(self.early(pixels)))
+
+    def early(self, pixels: UInt8[Array, "photos size size 3"]) -> Images:
+        x = (pixels / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION
+        waiting = []
+        for layer in self.early_layers:
+            if isinstance(layer, PatchLayer):
+                waiting.append(layer)  # its output is the largest of all, so it is never formed whole
+            elif isinstance(layer, WinogradLayer) and x.shape[1] in BAND_HEIGHTS:
+                x, waiting = in_bands([*waiting, layer], x, BAND_HEIGHTS[x.shape[1]]), []
+            else:
+                x = layer(x)
+        return x
+
+    def late(self, x: Images) -> Float[Array, "photos inputs"]:
+        for layer in self.late_layers:
             x = layer(x)
         return x.transpose(0, 3, 1, 2).reshape(len(x), -1)
 
-    def fc7(self, x: Float[Array, "photos inputs"]) -> Float[Array, "photos features"]:
-        for layer in self.dense:
+    def dense(self, x: Float[Array, "photos inputs"]) -> Float[Array, "photos features"]:
+        x = x.T
+        for layer in self.dense_layers:
             x = layer(x)
-        return x
+        return x.T
 
 
 class ConvNetEncoder:
     def __init__(self, architecture: Architecture, path: pathlib.Path, precision: str) -> None:
-        devices = LocalDevices()
-        file = WeightsFile(path, architecture.title)
-        model = nnx.eval_shape(lambda: ConvNet(architecture))
-        names = [(layer.name,) for layer in architecture.convolutions] + list(architecture.dense_names)
-        for layer, aliases in zip([*model.convolutions, *model.dense], names, strict=True):
-            kernel = file.read([f"{name}.weight" for name in aliases], layer.kernel.shape)
-            layer.kernel = nnx.Param(kernel.astype(precision, copy=False))
-            layer.bias = nnx.Param(file.read([f"{name}.bias" for name in aliases], layer.bias.shape))
-        self._model = devices.replicate(model)
-        self._path = path
-        per_device = 16 if devices.are_cpus else 128
-        self.batch_size = per_device * devices.count
-        self._pool5 = devices.map(ConvNet.pool5, 1 if devices.are_cpus else per_device)
-        self._fc7 = devices.map(ConvNet.fc7, per_device)
+        file, devices = WeightsFile(path, architecture.title), LocalDevices()
+        self._path, self._model = path, ConvNet(architecture, precision, for_cpu=devices.are_cpus)
+        stages: dict[Callable[..., Array], int]  # photos that a device takes at a time
+        if devices.are_cpus:
+            # As the images shrink the weights grow, and more photos must share each reading of them.
+            stages = {ConvNet.early: 1, ConvNet.late: 4, ConvNet.dense: 16}
+            self.batch_size = 8 * max(devices.threads, devices.count)
+        else:
+            stages, self.batch_size = {ConvNet.__call__: 64}, 256 * devices.count
+        self._stages = []
+        row = jax.ShapeDtypeStruct((architecture.image_size, architecture.image_size, 3), np.uint8)
+        for stage, photos in stages.items():
+            self._stages.append(RowMap(stage, self._model, row, photos, devices))
+            row = self._stages[-1].output_row
+        self._model.load(file, devices.replicate)
 
     def __call__(self, pixels: Pixels) -> Features:
-        features = self._fc7(self._model, self._pool5(self._model, pixels))
-        if not np.isfinite(features).all():
+        x = pixels
+        for stage in self._stages:
+            x = stage(self._model, x)
+        if not np.isfinite(x).all():
             raise UserError(f"{self._path} is damaged: its weights give features that are not finite.")
-        return features
+        return x

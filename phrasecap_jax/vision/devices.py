@@ -1,6 +1,7 @@
 """Spreads photos over a host's devices, in pieces of one shape so that each function compiles once."""
 
 import concurrent.futures
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,9 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-MAX_THREADS = 16  # each holds one photo's intermediate arrays
+MAX_THREADS = 16  # each holds one piece's intermediate arrays
+ALIGNMENT = 64
+WHOLE, BY_ROWS = PartitionSpec(), PartitionSpec("photos")
 
 
 class LocalDevices:
@@ -17,33 +20,61 @@ class LocalDevices:
         devices = jax.local_devices()
         self.count = len(devices)
         self.are_cpus = devices[0].platform == "cpu"
-        self._mesh = Mesh(np.array(devices), ("photos",))
+        self.mesh = Mesh(np.array(devices), ("photos",))
+        # Pieces in flight. A core with a piece to itself waits for no other; an accelerator computes one
+        # piece while the next is copied.
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.threads = min(cores, MAX_THREADS) if self.are_cpus else 2
 
-    def replicate(self, parameters: Any) -> Any:
-        return jax.device_put(parameters, NamedSharding(self._mesh, PartitionSpec()))
+    def replicate(self, array: np.ndarray) -> jax.Array:
+        if self.are_cpus:
+            # XLA adopts an aligned array as it is. Its own copy would be several times slower than NumPy's,
+            # which asks for huge pages.
+            memory = np.empty(array.nbytes + ALIGNMENT, np.uint8)
+            aligned = np.ndarray(array.shape, array.dtype, memory, offset=-memory.ctypes.data % ALIGNMENT)
+            aligned[...] = array
+            array = aligned
+        return jax.device_put(array, NamedSharding(self.mesh, WHOLE))
 
-    def map(self, function: Callable[..., jax.Array], rows_per_device: int) -> Callable[..., np.ndarray]:
-        """Makes `function(parameters, rows)`, which must treat each row on its own, take any number of rows.
 
-        Every device runs the same program on `rows_per_device` rows. On a CPU several pieces are in
-        flight at once: a core with a photo to itself keeps it in its cache and waits for no other.
-        """
-        rows = PartitionSpec("photos")
-        size = rows_per_device * self.count
-        specs = (PartitionSpec(), rows)
-        compiled = jax.jit(
-            jax.shard_map(function, mesh=self._mesh, in_specs=specs, out_specs=rows, check_vma=False)
+class RowMap:
+    """Runs `function(parameters, rows)`, which must treat each row on its own, on any number of rows.
+
+    Every device runs the same program on `rows_per_device` rows, padded with zeros if need be, so a row's
+    result does not depend on how many came with it. The program is compiled in the background from shapes
+    alone, while the caller reads the parameters.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Any, jax.Array], Any],
+        parameters: Any,
+        row: jax.ShapeDtypeStruct,
+        rows_per_device: int,
+        devices: LocalDevices,
+    ) -> None:
+        self._size, self._threads = rows_per_device * devices.count, devices.threads
+        sharding = functools.partial(NamedSharding, devices.mesh)
+        spread = jax.shard_map(
+            function, mesh=devices.mesh, in_specs=(WHOLE, BY_ROWS), out_specs=BY_ROWS, check_vma=False
         )
-        threads = min(os.cpu_count() or 1, MAX_THREADS) if self.are_cpus else 2
+        piece = jax.ShapeDtypeStruct((self._size, *row.shape), row.dtype)
+        lowered = jax.jit(spread, in_shardings=(sharding(WHOLE), sharding(BY_ROWS))).lower(parameters, piece)
+        self.output_row = jax.ShapeDtypeStruct(lowered.out_info.shape[1:], lowered.out_info.dtype)
+        compiler = concurrent.futures.ThreadPoolExecutor(1)
+        self._program = compiler.submit(lowered.compile)
+        compiler.shutdown(wait=False)
 
-        def run(parameters: Any, inputs: np.ndarray) -> np.ndarray:
-            def run_piece(start: int) -> np.ndarray:
-                piece = inputs[start : start + size]
-                padded = np.pad(piece, [(0, size - len(piece))] + [(0, 0)] * (piece.ndim - 1))
-                spread = jax.device_put(padded, NamedSharding(self._mesh, rows))
-                return np.asarray(compiled(parameters, spread))[: len(piece)]
+    def __call__(self, parameters: Any, rows: np.ndarray) -> np.ndarray:
+        results = np.empty((len(rows), *self.output_row.shape), self.output_row.dtype)
 
-            with concurrent.futures.ThreadPoolExecutor(threads) as pool:
-                return np.concatenate(list(pool.map(run_piece, range(0, max(len(inputs), 1), size))))
+        def run(start: int) -> None:
+            piece = rows[start : start + self._size]
+            count = len(piece)
+            if count < self._size:
+                piece = np.pad(piece, [(0, self._size - count)] + [(0, 0)] * (piece.ndim - 1))
+            results[start : start + count] = np.asarray(self._program.result()(parameters, piece))[:count]
 
-        return run
+        with concurrent.futures.ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(run, range(0, len(rows), self._size)))
+        return results
