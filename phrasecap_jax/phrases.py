@@ -47,6 +47,10 @@ class Ragged:
     def __getitem__(self, index: int) -> Int[np.ndarray, " length"]:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
 
+    def section(self, lists: slice) -> Ragged:
+        offsets = self.offsets[lists.start : lists.stop + 1]
+        return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
     @functools.cached_property
     def lengths(self) -> Int[np.ndarray, " lists"]:
         return np.diff(self.offsets)

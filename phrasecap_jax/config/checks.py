@@ -1,0 +1,83 @@
+"""Refuses settings that cannot work, before any work is done."""
+
+import math
+import pathlib
+
+from ml_collections import ConfigDict
+
+from phrasecap_jax.config.defaults import options
+from phrasecap_jax.config.fields import flatten
+from phrasecap_jax.data.readers import READERS
+from phrasecap_jax.decoding import decoders
+from phrasecap_jax.errors import UserError
+from phrasecap_jax.models import options as models
+from phrasecap_jax.training.options import PRECISIONS
+from phrasecap_jax.vision import encoders
+
+_CHOICES = {
+    "data.name": READERS,
+    "phrases.extractor": ("chunks", "pairs"),
+    "model.scorer": models.SCORERS,
+    "model.scaling": ("none", "unit", "centred"),
+    "model.optimizer": ("adam", "sgd"),
+    "model.phrase_init": ("word_vectors", "random"),
+    "train.precision": PRECISIONS,
+}
+_MANY = 2**31 - 1
+_RANGES = {
+    "seed": (0, _MANY),
+    "data.max_missing": (0, 1),
+    "phrases.min_count": (1, _MANY),
+    "phrases.min_images": (1, _MANY),
+    "phrases.min_image_share": (0, 1),
+    "word_vectors.width": (1, 8192),
+    "word_vectors.window": (1, 1000),
+    "word_vectors.context_words": (1, _MANY),
+    "model.rank": (1, 8192),
+    "model.negatives": (1, 10_000),
+    "model.shared_negatives": (0, 10_000),
+    "train.learning_rate": (1e-30, 1e30),
+    "train.batch_size": (1, _MANY),
+    "train.epochs": (1, 100_000),
+    "train.min_steps": (0, _MANY),
+    "train.checkpoints": (1, 10_000),
+    "train.save_seconds": (0, math.inf),
+    "train.resident_gigabytes": (0, math.inf),
+    "eval.resamples": (0, 100_000),
+    "eval.patience_seconds": (0, math.inf),
+    "sweep.together": (0, 1000),
+}
+
+
+def check(config: ConfigDict, *, for_training: bool = True) -> None:
+    """Scoring a trained model needs neither its scorer's code nor its word vectors."""
+    fields = flatten(config)
+    for name, choices in _CHOICES.items():
+        if fields[name] not in choices and (for_training or not name.startswith("model.")):
+            raise UserError(f"{name} is {fields[name]!r}; choose from {', '.join(choices)}.")
+    for name, (low, high) in _RANGES.items():
+        if not low <= fields[name] <= high:
+            raise UserError(f"{name} is {fields[name]}; it must be between {low} and {high}.")
+
+    decoders.check(options(config.decoder, decoders.DecoderOptions))
+    if (needed := decoders.DECODERS[config.decoder.name].extractor) != config.phrases.extractor:
+        suited = [
+            name for name, kind in decoders.DECODERS.items() if kind.extractor == config.phrases.extractor
+        ]
+        raise UserError(
+            f"The {config.decoder.name} decoder joins {needed}, but phrases.extractor is "
+            f"{config.phrases.extractor!r}. Set --config.decoder.name={suited[0]}."
+        )
+    if not config.features.path:
+        encoders.describe(options(config.features, encoders.EncoderOptions))
+    if for_training:
+        models.check(options(config.model, models.ModelOptions))
+        _check_word_vectors(config.word_vectors)
+
+
+def _check_word_vectors(section: ConfigDict) -> None:
+    if section.path and section.corpus:
+        raise UserError("Set word_vectors.path or word_vectors.corpus, not both.")
+    for name in ("path", "corpus"):
+        if section[name] and not pathlib.Path(section[name]).is_file():
+            raise UserError(f"word_vectors.{name} is {section[name]}, which is not a file.")

@@ -1,0 +1,78 @@
+"""Files that are either whole or absent, whenever the process is killed."""
+
+import contextlib
+import json
+import os
+import pathlib
+import uuid
+import zipfile
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from phrasecap_jax.errors import UserError
+
+Arrays = dict[str, np.ndarray]
+PARTIAL = ".{}.partial"
+
+
+class DamagedFile(UserError):
+    def __init__(self, path: pathlib.Path, cause: Exception) -> None:
+        super().__init__(f"{path} is damaged ({cause}).")
+
+
+@contextlib.contextmanager
+def replacing(path: pathlib.Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(PARTIAL.format(uuid.uuid4().hex))
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # a full disk names no file by itself
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: pathlib.Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def write_json(path: pathlib.Path, value: Any, indent: int | None = 1) -> None:
+    write_text(path, json.dumps(value, indent=indent) + "\n")
+
+
+def read_json(path: pathlib.Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise DamagedFile(path, error) from error
+
+
+def write_arrays(path: pathlib.Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: pathlib.Path) -> Arrays:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            return dict(archive)
+    except (zipfile.BadZipFile, EOFError, ValueError) as error:
+        raise DamagedFile(path, error) from error
+
+
+def pack_json(value: Any) -> np.ndarray:
+    """Text as bytes for an archive of arrays, where NumPy's own strings would all take the longest's size."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def unpack_json(packed: np.ndarray) -> Any:
+    return json.loads(packed.tobytes())

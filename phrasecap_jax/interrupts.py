@@ -1,0 +1,48 @@
+"""Ctrl-C and SIGTERM: they end the program at once, except where work must first be saved."""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal.Signals(signal_number).name)
+        self.signal_number = signal_number
+
+
+_received = 0
+_deferring = False
+
+
+def install() -> None:
+    def handle(signal_number: int, _: object) -> None:
+        global _received
+        _received = signal_number  # kept as well, because Python drops what a finaliser raises
+        if not _deferring:
+            raise Interrupted(signal_number)
+
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, handle)
+
+
+def received() -> int:
+    """The number of the signal that has asked us to stop, or 0."""
+    return _received
+
+
+def raise_if_received() -> None:
+    if _received:
+        raise Interrupted(_received)
+
+
+@contextlib.contextmanager
+def deferred() -> Iterator[None]:
+    """Holds signals until the block ends. The block polls `received`, saves its work and leaves."""
+    global _deferring
+    _deferring = True
+    try:
+        yield
+    finally:
+        _deferring = False
+    raise_if_received()

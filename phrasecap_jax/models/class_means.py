@@ -1,0 +1,68 @@
+"""CoSMoS's class means: for each phrase, the mean features and the mean bag of phrases of its images."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import scipy.sparse
+from jax.experimental.sparse import BCSR
+from jaxtyping import Array, Float
+
+from phrasecap_jax.scoring import TrainingSet
+
+COLUMNS_AT_ONCE = 16_384  # keeps the sums of very long features from needing a second copy
+
+
+def bags_of_phrases(data: TrainingSet) -> scipy.sparse.csr_array:
+    """y for every image: 1 where the image has the phrase."""
+    parts = np.ones(len(data.counts), np.float32), data.labels.values, data.labels.offsets
+    return scipy.sparse.csr_array(parts, shape=(len(data.labels), len(data.phrases)))
+
+
+def feature_means(data: TrainingSet) -> Float[np.ndarray, "phrases size"]:
+    """X̃ᵀ."""
+    bags = bags_of_phrases(data)
+    sums = np.zeros((len(data.phrases), data.features.size), np.float32)
+    for images, block in data.features.blocks():
+        x, used = data.scaling(block), np.unique(bags[images].indices)
+        members = bags[images][:, used].T.tocsr()
+        for start in range(0, x.shape[1], COLUMNS_AT_ONCE):
+            sums[used, start : start + COLUMNS_AT_ONCE] += members @ x[:, start : start + COLUMNS_AT_ONCE]
+    sums /= bags.sum(0)[:, None]
+    return sums
+
+
+class PhraseMeans(NamedTuple):
+    """Ỹᵀ, held sparse: how many images each two phrases share, over how many the first one has."""
+
+    shared_images: BCSR
+    images: Float[np.ndarray, " phrases"]
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> PhraseMeans:
+        bags = bags_of_phrases(data)
+        shared = (bags.T @ bags).tocsr().sorted_indices()
+        parts = shared.data, shared.indices.astype(np.int32), shared.indptr.astype(np.int32)
+        return cls(BCSR(parts, shape=shared.shape), bags.sum(0))
+
+    def times(self, M: Float[Array, "phrases rank"]) -> Float[Array, "phrases rank"]:
+        return _symmetric_product(self.shared_images, M) / self.images[:, None]
+
+
+@jax.custom_batching.sequential_vmap
+def _product(sparse: BCSR, dense: Float[Array, "n rank"]) -> Float[Array, "n rank"]:
+    return sparse @ dense
+
+
+@jax.custom_vjp
+def _symmetric_product(sparse: BCSR, dense: Float[Array, "n rank"]) -> Float[Array, "n rank"]:
+    """JAX's own rules for vmap and grad leave the sparse kernel, and hold a row for every non-zero."""
+    return _product(sparse, dense)
+
+
+_symmetric_product.defvjp(
+    lambda sparse, dense: (_product(sparse, dense), sparse),
+    lambda sparse, cotangent: (None, _product(sparse, cotangent)),
+)

@@ -1,0 +1,138 @@
+"""CoSMoS, the common subspace for model and similarity of Ushiku et al. (2015), section 3."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from phrasecap_jax.models.class_means import PhraseMeans, feature_means
+from phrasecap_jax.models.options import ModelOptions
+from phrasecap_jax.scoring import Example, Head, TrainingSet
+
+
+class Params(NamedTuple):
+    """The paper's U = (S M), transposed. A part that a baseline leaves out is None."""
+
+    S: Float[Array, "size rank"] | None
+    M: Float[Array, "phrases rank"] | None
+    b: Float[Array, " phrases"]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Constants:
+    X: Float[np.ndarray, "phrases size"] | None
+    Y: PhraseMeans | None
+    phrase_count: int = dataclasses.field(metadata={"static": True})
+    feature_size: int = dataclasses.field(metadata={"static": True})
+
+
+def embed(params: Params, x: Float[Any, "... size"]) -> Float[Array, "... rank"]:
+    """S x."""
+    return x if params.S is None else x @ params.S
+
+
+def phrase_vectors(params: Params, constants: Constants) -> Float[Array, "phrases rank"]:
+    """U (X̃; Ỹ) = S X̃ + M Ỹ. It does not depend on the example, so vmap forms it once for a batch."""
+    terms = [] if constants.X is None else [embed(params, constants.X)]
+    if params.M is not None:
+        terms.append(params.M if constants.Y is None else constants.Y.times(params.M))
+    return sum(terms[1:], terms[0])
+
+
+def scores(params: Params, constants: Constants, x: Float[Array, " size"]) -> Float[Array, " phrases"]:
+    """Equation 5: θ = (X̃; Ỹ)ᵀ Uᵀ U (x; 0) − b."""
+    return phrase_vectors(params, constants) @ embed(params, x) - params.b
+
+
+def scores_for_few(
+    params: Params, constants: Constants, x: Float[Array, " size"]
+) -> Float[Array, " phrases"]:
+    """Equation 5 with X̃ᵀ (Sᵀ (S x)), which is cheaper than S X̃ for a batch smaller than the rank."""
+    if params.S is None or constants.X is None:
+        return scores(params, constants, x)
+    similarity = constants.X @ (params.S @ embed(params, x))
+    if params.M is None:
+        return similarity - params.b
+    return similarity + scores(params, dataclasses.replace(constants, X=None), x)
+
+
+def select_pairs(
+    theta: Float[Array, " phrases"], example: Example
+) -> tuple[Int[Array, " slots"], Int[Array, " slots"], Bool[Array, " slots"]]:
+    """The greedy selection of section 3.1.2: positives, negatives, and which pairs violate the margin.
+
+    Taking the worst of each in turn is sorting positives upward and negatives downward.
+    """
+    present = example.counts > 0
+    own = jnp.where(present, theta[example.phrases], jnp.inf)
+    others = theta.at[example.phrases].add(jnp.where(present, -jnp.inf, 0))
+    lowest, slots = jax.lax.top_k(-own, len(own))
+    highest, negatives = jax.lax.top_k(others, len(own))
+    return example.phrases[slots], negatives, -lowest < highest + 1
+
+
+def averaged_hinge(theta: Float[Array, " phrases"], example: Example) -> Float[Array, ""]:
+    """Equations 6 and 7. The choice of pairs is a constant, and with no pair the loss is 0."""
+    positives, negatives, violating = select_pairs(jax.lax.stop_gradient(theta), example)
+    return violating @ (1 - theta[positives] + theta[negatives]) / jnp.maximum(violating.sum(), 1)
+
+
+class Average(NamedTuple):
+    steps: Int[Array, ""]
+    params: Any
+
+
+def averaging() -> optax.GradientTransformation:
+    """Equation 11: keeps the mean of the parameters after each step, and changes no update."""
+
+    def init(params: optax.Params) -> Average:
+        return Average(jnp.zeros((), int), jax.tree.map(jnp.zeros_like, params))
+
+    def update(updates: optax.Updates, state: Any, params: Any = None) -> tuple[optax.Updates, Average]:
+        steps, stepped = state.steps + 1, optax.apply_updates(params, updates)
+        return updates, Average(steps, optax.incremental_update(stepped, state.params, 1 / steps))
+
+    return optax.GradientTransformation(init, update)
+
+
+@dataclasses.dataclass(frozen=True)
+class CoSMoS:
+    options: ModelOptions
+    batch_size: int
+
+    def constants(self, data: TrainingSet) -> Constants:
+        X = feature_means(data) if self.options.similarity else None
+        Y = PhraseMeans.of(data) if self.options.classifiers and self.options.sharing else None
+        return Constants(X, Y, len(data.phrases), data.features.size)
+
+    def init(self, key: PRNGKeyArray, constants: Constants) -> Params:
+        d, n = constants.feature_size, constants.phrase_count
+        rank = self.options.rank if self.options.subspace else d
+        S, M = (
+            jax.random.normal(part_key, (rows, rank)) / (d + n) ** 0.5 if wanted else None
+            for part_key, rows, wanted in zip(
+                jax.random.split(key), (d, n), (self.options.subspace, self.options.classifiers), strict=True
+            )
+        )
+        return Params(S, M, jnp.zeros(n))
+
+    def loss(
+        self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
+    ) -> Float[Array, ""]:
+        score = scores_for_few if self.batch_size < self.options.rank else scores
+        return averaged_hinge(score(params, constants, example.features), example)
+
+    def optimizer(self, learning_rate: Float[Array, ""], steps: int) -> optax.GradientTransformation:
+        """Equations 9 and 10 are plain descent on equation 7."""
+        return optax.chain(optax.sgd(learning_rate), averaging())
+
+    def export(self, params: Params, opt_state: Any, constants: Constants) -> Head:
+        mean = opt_state[-1].params
+        return Head(None if mean.S is None else mean.S.T, phrase_vectors(mean, constants), -mean.b)

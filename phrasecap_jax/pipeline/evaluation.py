@@ -1,0 +1,157 @@
+"""Captions a split with a trained model, and scores the captions and the phrases."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import functools
+import logging
+import pathlib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from phrasecap_jax import cache, files
+from phrasecap_jax.data.dataset import Dataset, first_few
+from phrasecap_jax.errors import UserError
+from phrasecap_jax.metrics.retrieval import LEBRET_TOP, PhraseRanking, PhraseRecall
+from phrasecap_jax.metrics.scores import References, score_captions
+from phrasecap_jax.pipeline.language import reference_phrases
+from phrasecap_jax.pipeline.model import Model
+from phrasecap_jax.pipeline.splits import FoundPhotos, Split, join_precomputed, read_data
+from phrasecap_jax.workdir import EVAL
+
+log = logging.getLogger(__name__)
+
+SCORES = "scores.json"
+CAPTIONS = "captions.json"
+_FLICKR_NAME = re.compile(
+    r"(\d{7,})(?:_[0-9a-f]{10})?\.jpg"
+)  # Flickr8k and Flickr30k name one photo in two ways
+
+
+@dataclasses.dataclass(frozen=True)
+class Benchmark:
+    """A split to score on. It counts its references once, for any number of models."""
+
+    split: Split
+    dataset: Dataset
+    left_out: int = 0  # images that the model trained on
+
+    @classmethod
+    def read(cls, model: Model, name: str) -> Benchmark:
+        """The split that the model's config names, which need not be of the data that it trained on."""
+        config = model.config
+        encoder = None if config.features.path else model.encoder
+        dataset = read_data(config)
+        if not (examples := dataset.splits.get(name)):
+            held = ", ".join(name for name, examples in dataset.splits.items() if examples)
+            raise UserError(f"--split is {name!r}, but the data set has images only in: {held}.")
+        if encoder:
+            split = FoundPhotos.of(name, examples, config.data.max_missing).encoded(encoder)
+        else:
+            split = join_precomputed(config, {name: examples})[name]
+        is_same_set = config.data.name == model.record["data"]["name"]
+        if not examples[0].captions or (name == "train" and is_same_set):
+            return cls(split, dataset)
+        seen = _trained_on(model, split, is_same_set)
+        if all(seen):
+            raise UserError(f"The model trained on every image in {name}, so none is left to score.")
+        if any(seen):
+            names = [example.id for example, is_seen in zip(split.examples, seen, strict=True) if is_seen]
+            log.warning("Left out %d images that the model trained on: %s.", len(names), first_few(names))
+        return cls(split.without(seen), dataset, sum(seen))
+
+    @property
+    def has_references(self) -> bool:
+        return bool(self.split.examples[0].captions)
+
+    @functools.cached_property
+    def references(self) -> References:
+        return References([example.captions for example in self.split.examples])
+
+    def key(self, model: Model) -> str:
+        settings = model.config.decoder.to_dict(), model.config.eval.meteor, model.config.eval.resamples
+        return cache.key(
+            model.record["training_key"], model.step, self.split.key, self.split.skipped, settings
+        )
+
+    def folder(self, model: Model, variant: str = "") -> pathlib.Path:
+        return model.workdir.path / EVAL / "-".join(filter(None, (self.split.name, variant)))
+
+    def earlier_scores(self, model: Model, variant: str = "") -> dict[str, Any] | None:
+        """Those that an evaluation of the same model, data and settings left."""
+        folder = self.folder(model, variant)
+        if not ((folder / SCORES).exists() and (folder / CAPTIONS).exists()):
+            return None
+        scores = files.read_json(folder / SCORES)
+        return scores if scores.get("key") == self.key(model) else None
+
+    def evaluate_once(self, model: Model, variant: str = "") -> dict[str, Any]:
+        return self.earlier_scores(model, variant) or self.evaluate(model, variant)
+
+    def evaluate(self, model: Model, variant: str = "") -> dict[str, Any]:
+        """Writes captions.json and then scores.json."""
+        split, folder = self.split, self.folder(model, variant)
+        if split.skipped and not self.has_references:
+            raise UserError(
+                f"{split.skipped:,} photos of {split.name} are missing or unreadable (named above), and a "
+                "submission needs a caption for every one."
+            )
+        captions, scores = self._measure(model)
+        rows = [
+            {"image_id": e.id, "caption": caption}
+            for e, caption in zip(split.examples, captions, strict=True)
+        ]
+        scores |= {
+            "skipped_photos": split.skipped,
+            "left_out_as_trained_on": self.left_out,
+            "evaluated": split.name,
+            "step": model.step,
+            "data": self.dataset.provenance,
+            "trained_on": model.record["data"],
+            "key": self.key(model),
+        }
+        (folder / SCORES).unlink(missing_ok=True)  # never beside other captions than its own
+        files.write_json(folder / CAPTIONS, rows)
+        if not self.has_references and (server_split := model.config.data.coco_test_server):
+            files.write_json(folder / f"captions_{server_split}_phrasecap_results.json", rows)
+        files.write_json(folder / SCORES, scores)
+        return scores
+
+    def _measure(self, model: Model) -> tuple[list[str], dict[str, Any]]:
+        phrases = model.language.phrases
+        kinds = [phrase.kind for phrase in phrases]
+        meters: list[PhraseRanking | PhraseRecall] = [PhraseRanking()]
+        if LEBRET_TOP.keys() >= set(kinds):
+            meters.append(PhraseRecall(kinds))
+        truth = reference_phrases(model.config, self.split.examples, phrases)
+        captions: list[str] = []
+        relaxations: collections.Counter[str] = collections.Counter()
+        for images, phrase_scores, decoded in model.describe(self.split.features):
+            captions += (" ".join(caption.words) for caption in decoded)
+            relaxations.update(caption.relaxation for caption in decoded if caption.relaxation)
+            for meter in meters:
+                meter.add(phrase_scores, truth.section(images))
+        if not self.has_references:
+            return captions, {"images": len(captions), "relaxed": dict(relaxations)}
+        scores = score_captions(
+            captions,
+            self.references,
+            training_captions=model.trained_on("captions"),
+            meteor=model.config.eval.meteor,
+            resamples=model.config.eval.resamples,
+        )
+        retrieval = {f"phrase_{name}": value for meter in meters for name, value in meter.result().items()}
+        return captions, scores | retrieval | {"relaxed": dict(relaxations)}
+
+
+def _trained_on(model: Model, split: Split, is_same_set: bool) -> Sequence[bool]:
+    """By content, or by name where a name identifies a photo: within one data set, or on Flickr."""
+
+    def identity(image: str | int) -> object:
+        match = _FLICKR_NAME.fullmatch(str(image))
+        return ("flickr", match[1]) if match else image if is_same_set else None
+
+    known = {*model.trained_on("digests"), *map(identity, model.trained_on("ids"))} - {None}
+    return [d in known or identity(e.id) in known for e, d in zip(split.examples, split.digests, strict=True)]

@@ -1,0 +1,129 @@
+"""From training captions to phrases, labels, a language model and word vectors, through the cache."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+from ml_collections import ConfigDict
+
+from phrasecap_jax import cache, files, tokens
+from phrasecap_jax.chunker.tagger import WEIGHTS, Tagger
+from phrasecap_jax.data.dataset import Example
+from phrasecap_jax.decoding.decoders import DECODERS
+from phrasecap_jax.errors import UserError
+from phrasecap_jax.phrases import Phrase, Ragged
+from phrasecap_jax.pipeline.splits import captions_key
+from phrasecap_jax.text.chunks import chunk_phrases
+from phrasecap_jax.text.phrase_set import BREAK, Extracted, by_image
+from phrasecap_jax.text.word_pairs import word_pairs
+
+log = logging.getLogger(__name__)
+
+_MODEL = "language_model."  # its arrays' prefix in an archive
+
+
+@dataclasses.dataclass(frozen=True)
+class Language:
+    """What a model knows of the captions, as the arrays that the cache and a workdir both store."""
+
+    arrays: files.Arrays
+
+    @functools.cached_property
+    def phrases(self) -> list[Phrase]:
+        return [Phrase(tuple(words), kind) for words, kind in files.unpack_json(self.arrays["phrases"])]
+
+    @property
+    def language_model(self) -> files.Arrays:
+        return {
+            name.removeprefix(_MODEL): array for name, array in self.arrays.items() if name.startswith(_MODEL)
+        }
+
+    @property
+    def image_phrases(self) -> Ragged:
+        """Each training image's phrases, once for each use."""
+        return Ragged(self.arrays["values"], self.arrays["offsets"])
+
+
+def language_key(config: ConfigDict, examples: Sequence[Example]) -> str:
+    chunker = cache.file_digest(WEIGHTS) if config.phrases.extractor == "chunks" else None
+    return cache.key(captions_key(examples), config.phrases.to_dict(), chunker, config.decoder.name)
+
+
+def learn_language(config: ConfigDict, examples: Sequence[Example]) -> Language:
+    def compute() -> files.Arrays:
+        sentences, per_image, wanted = _tokens(examples), _captions_per_image(examples), config.phrases
+        extracted = _extract(sentences, wanted)
+        min_images = max(wanted.min_images, wanted.min_image_share * len(examples))
+        phrases = extracted.frequent(per_image, wanted.min_count, min_images)
+        if len(phrases) < 2:
+            raise UserError(
+                f"Too little data to form phrases: of {len(sentences):,} training captions, fewer than two "
+                f"phrases occur {wanted.min_count} times (phrases.min_count) and with {min_images:g} images "
+                "(phrases.min_images). Add captions, or lower these."
+            )
+        log.info("Found %d phrases in %d training captions.", len(phrases), len(sentences))
+        ids = extracted.within(phrases)
+        model = DECODERS[config.decoder.name].count(phrases, sentences, ids)
+        arrays = {"phrases": files.pack_json(phrases), **vars(by_image(ids, per_image))}
+        return arrays | {_MODEL + name: array for name, array in model.items()}
+
+    return Language(cache.remember("language", language_key(config, examples), compute))
+
+
+def reference_phrases(config: ConfigDict, examples: Sequence[Example], phrases: Sequence[Phrase]) -> Ragged:
+    """The phrases of each image's captions, as ids into `phrases`, to measure a scorer by."""
+
+    def compute() -> files.Arrays:
+        found = _extract(_tokens(examples), config.phrases, with_breaks=False)
+        return vars(by_image(found.within(phrases), _captions_per_image(examples)))
+
+    return Ragged(**cache.remember("references", cache.key(language_key(config, examples), phrases), compute))
+
+
+def word_vectors_key(config: ConfigDict) -> str:
+    file = config.word_vectors.path or config.word_vectors.corpus
+    return cache.key(bool(config.word_vectors.path), cache.file_digest(file) if file else None)
+
+
+def initial_phrase_vectors(
+    config: ConfigDict, examples: Sequence[Example], phrases: Sequence[Phrase], rank: int
+) -> Float[np.ndarray, "phrases rank"]:
+    from phrasecap_jax.text import vector_files, word_vectors
+
+    wanted, words = config.word_vectors, sorted({word for phrase in phrases for word in phrase.words})
+    width = max(wanted.width, rank)
+
+    def compute() -> files.Arrays:
+        if wanted.path:
+            return {"vectors": vector_files.read_vectors(wanted.path, words)}
+        captions = [caption for example in examples for caption in example.captions]
+        corpus = vector_files.Corpus(wanted.corpus) if wanted.corpus else tokens.words(captions)
+        settings = {"window": wanted.window, "context_words": wanted.context_words}
+        return {"vectors": word_vectors.hellinger_vectors(corpus, words, width, **settings)}
+
+    entry = cache.key(
+        word_vectors_key(config), captions_key(examples), words, width, wanted.window, wanted.context_words
+    )
+    vectors = cache.remember("word_vectors", entry, compute)["vectors"]
+    return word_vectors.phrase_vectors(phrases, words, vectors, rank, config.seed)
+
+
+def _extract(sentences: Sequence[Sequence[str]], wanted: ConfigDict, with_breaks: bool = True) -> Extracted:
+    if wanted.extractor == "pairs":
+        stop_word_filter = wanted.stop_word_filter
+        return Extracted.collect(word_pairs(sentence, stop_word_filter) for sentence in sentences)
+    chunked = map(chunk_phrases, sentences, Tagger.load().chunk(sentences))
+    return Extracted.collect(chunked if with_breaks else ([p for p in s if p.kind != BREAK] for s in chunked))
+
+
+def _tokens(examples: Sequence[Example]) -> list[list[str]]:
+    return tokens.tokenize([caption for example in examples for caption in example.captions])
+
+
+def _captions_per_image(examples: Sequence[Example]) -> list[int]:
+    return [len(example.captions) for example in examples]

@@ -1,0 +1,84 @@
+"""A trained model, as its workdir holds it. Loading and using it on features needs no JAX."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+from ml_collections import ConfigDict
+
+from phrasecap_jax import files
+from phrasecap_jax.config.defaults import options
+from phrasecap_jax.decoding.decoders import DECODERS, Decoder, DecoderOptions
+from phrasecap_jax.errors import UserError
+from phrasecap_jax.features import Features
+from phrasecap_jax.phrases import Caption
+from phrasecap_jax.pipeline.language import Language
+from phrasecap_jax.pipeline.photos import PhotoEncoder
+from phrasecap_jax.pipeline.records import saved_config
+from phrasecap_jax.scoring import Head
+from phrasecap_jax.workdir import Workdir
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    workdir: Workdir
+    config: ConfigDict  # the workdir's own, but for what evaluation may change
+    step: int
+
+    @classmethod
+    def load(cls, workdir: Workdir, step: str | int = "best", config: ConfigDict | None = None) -> Model:
+        return cls(workdir, config or saved_config(workdir), workdir.choose_step(step))
+
+    @functools.cached_property
+    def record(self) -> dict[str, Any]:
+        return self.workdir.record()
+
+    @functools.cached_property
+    def head(self) -> Head:
+        return self.workdir.head(self.step)
+
+    @functools.cached_property
+    def language(self) -> Language:
+        return Language(self.workdir.part("language"))
+
+    @functools.cached_property
+    def decoder(self) -> Decoder:
+        chosen = options(self.config.decoder, DecoderOptions)
+        return DECODERS[chosen.name](self.language.phrases, self.language.language_model, chosen)
+
+    @functools.cached_property
+    def encoder(self) -> PhotoEncoder:
+        if not self.record["encoder"]:
+            raise UserError(
+                f"{self.workdir} was trained on precomputed features, so it takes features of the same kind "
+                "(--config.features.path) and not photos."
+            )
+        encoder = PhotoEncoder(self.config.features, self.workdir.part("encoder"))
+        if encoder.identity["weights_sha256"] != (pinned := self.record["encoder"]["weights_sha256"]):
+            raise UserError(
+                f"{self.workdir} was trained with other encoder weights. Name the file "
+                f"whose SHA-256 is {pinned} with --config.features.weights."
+            )
+        return encoder
+
+    def trained_on(self, column: str) -> list[Any]:
+        """The "ids", "digests" or "captions" of the training set."""
+        return files.unpack_json(self.workdir.part("training_set")[column])
+
+    def describe(
+        self, features: Features
+    ) -> Iterator[tuple[slice, Float[np.ndarray, "block phrases"], list[Caption]]]:
+        """The phrase scores and the captions, a block of images at a time."""
+        if features.size != self.head.feature_size:
+            raise UserError(
+                f"The features have {features.size:,} dimensions; the model was trained on "
+                f"{self.head.feature_size:,}. Check --config.features.path."
+            )
+        for images, block in features.blocks():
+            scores = self.head.scores(block)
+            yield images, scores, self.decoder.decode(scores)

@@ -1,0 +1,136 @@
+"""Everything that training starts from."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import logging
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from phrasecap_jax import cache, files
+from phrasecap_jax.data.dataset import Dataset, first_few
+from phrasecap_jax.errors import UserError
+from phrasecap_jax.features import Features
+from phrasecap_jax.phrases import Ragged
+from phrasecap_jax.pipeline import language
+from phrasecap_jax.pipeline.photos import PhotoEncoder
+from phrasecap_jax.pipeline.splits import FoundPhotos, Split, join_precomputed, read_data
+from phrasecap_jax.scoring import Scaling, TrainingSet, unit_length
+from phrasecap_jax.text.phrase_set import distinct
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Prepared:
+    dataset: Dataset
+    splits: dict[str, Split]
+    encoder: PhotoEncoder | None  # None with precomputed features
+    language: language.Language
+    held_out_copies: int  # training photos left out because val or test has the same one
+
+    @property
+    def features_key(self) -> str:
+        return cache.key(self.encoder and self.encoder.identity, self.splits["train"].key)
+
+    @functools.cached_property
+    def labels(self) -> tuple[Ragged, np.ndarray]:
+        return distinct(self.language.image_phrases)
+
+    def summary(self) -> dict[str, Any]:
+        return self.dataset.provenance | {
+            "images": {name: len(split.examples) for name, split in self.splits.items()},
+            "skipped_photos": {name: split.skipped for name, split in self.splits.items()},
+            "empty_captions": self.dataset.empty_captions,
+            "uncaptioned_images": self.dataset.uncaptioned_images,
+            "training_copies_of_held_out_photos": self.held_out_copies,
+            "training_images_without_phrases": int((self.labels[0].lengths == 0).sum()),
+            "phrases": len(self.language.phrases),
+        }
+
+    def training_set(self, config: ConfigDict) -> TrainingSet:
+        """Without the images that have no phrase of the set."""
+        train, phrases, (labels, counts) = self.splits["train"], self.language.phrases, self.labels
+        features = train.features.select(labels.lengths > 0)
+        return TrainingSet(
+            features,
+            self._scaling(config, features),
+            phrases,
+            Ragged(labels.values, np.unique(labels.offsets)),
+            counts,
+            functools.partial(language.initial_phrase_vectors, config, train.examples, phrases),
+        )
+
+    def _scaling(self, config: ConfigDict, features: Features) -> Scaling:
+        if config.model.scaling != "centred":
+            return Scaling(config.model.scaling == "unit", np.zeros(features.size, np.float32), 1.0)
+
+        def compute() -> files.Arrays:
+            total = sum(unit_length(block).sum(0, dtype=np.float64) for _, block in features.blocks())
+            return {"mean": np.float32(total / len(features))}  # type: ignore[dict-item]
+
+        labelled = cache.digest(np.packbits(self.labels[0].lengths > 0).tobytes())
+        mean = cache.remember("means", cache.key(self.features_key, labelled), compute)["mean"]
+        return Scaling(True, mean, max(1 - float(mean @ mean), 1e-6) ** -0.5)  # the variance of unit vectors
+
+
+def prepare(config: ConfigDict) -> Prepared:
+    dataset = read_data(config)
+    if config.features.path:
+        encoder, splits = None, join_precomputed(config, dataset.splits)
+    else:
+        found, encoder = _find_photos(config, dataset)
+        splits = {name: photos.encoded(encoder) for name, photos in found.items()}
+    train = splits["train"].without(copies := _copies(splits, config))
+    if any(copies):
+        names = [
+            example.id for example, is_copy in zip(splits["train"].examples, copies, strict=True) if is_copy
+        ]
+        log.warning("Left out of training, as copies of photos in val or test: %s.", first_few(names))
+    learnt = language.learn_language(config, train.examples)
+    return Prepared(dataset, splits | {"train": train}, encoder, learnt, sum(copies))
+
+
+def prepare_shard(config: ConfigDict, shard: slice) -> None:
+    """Encodes a share of the photos into the cache."""
+    if not config.features.path:
+        found, encoder = _find_photos(config, read_data(config))
+        for name, photos in found.items():
+            share = [example.photo for example in photos.examples[shard]]
+            encoder.encode(share, photos.digests[shard], {}, f"{name} photos")
+
+
+def _find_photos(config: ConfigDict, dataset: Dataset) -> tuple[dict[str, FoundPhotos], PhotoEncoder]:
+    """All that can be found wrong before the long work is found here."""
+    found = {
+        name: FoundPhotos.of(name, examples, config.data.max_missing)
+        for name, examples in dataset.splits.items()
+    }
+    train = found["train"]
+    pairs = zip(train.examples, train.digests, _copies(found, config), strict=True)
+    usable = [(example, digest) for example, digest, is_copy in pairs if digest and not is_copy]
+    language.learn_language(config, [example for example, _ in usable])
+    encoder = PhotoEncoder(config.features)
+    return found, encoder.fit([example.photo for example, _ in usable], [digest for _, digest in usable])
+
+
+def _copies(splits: dict[str, Split] | dict[str, FoundPhotos], config: ConfigDict) -> list[bool]:
+    """Which training images val or test has too. They leave training, so the scored sets stay whole."""
+    held_out = {
+        digest: (name, example.id)
+        for name in ("val", "test")
+        for example, digest in zip(splits[name].examples, splits[name].digests, strict=True)
+        if digest
+    }
+    train = splits["train"]
+    copies = [digest in held_out for digest in train.digests]
+    if sum(copies) > max(config.data.max_missing * len(copies), 1):
+        name, twin = held_out[train.digests[first := copies.index(True)]]
+        raise UserError(
+            f"{sum(copies):,} of the {len(copies):,} training images are copies of held-out ones: "
+            f"{train.examples[first].id} is the same as {twin} in {name}. Keep each image in one split."
+        )
+    return copies

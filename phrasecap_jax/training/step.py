@@ -1,0 +1,87 @@
+"""The compiled training step, for any scorer."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from phrasecap_jax.scoring import Constants, Example, Head, Params, Scaling, Scorer
+from phrasecap_jax.training.batches import NO_IMAGE, Rows, Stretch
+
+jax.tree_util.register_dataclass(Scaling, ["mean", "factor"], ["to_unit_length"])
+
+
+class State(NamedTuple):
+    params: Params
+    opt_state: optax.OptState
+
+
+class Fixed(NamedTuple):
+    """What every step reads and none changes. As arguments, these stay out of the compiled program."""
+
+    constants: Constants
+    scaling: Scaling
+    resident: Rows | None
+    seed: Int[Any, ""]
+
+
+@dataclasses.dataclass(frozen=True)
+class Step:
+    """Written for one trial and one example. The loop adds the trials with vmap."""
+
+    scorer: Scorer
+    batch_size: int
+    total_steps: int
+
+    def init(self, learning_rate: Float[Array, ""], fixed: Fixed) -> State:
+        params = self.scorer.init(jax.random.split(jax.random.key(fixed.seed))[0], fixed.constants)
+        return State(params, self.scorer.optimizer(learning_rate, self.total_steps).init(params))
+
+    def update(
+        self,
+        state: State,
+        learning_rate: Float[Array, ""],
+        constants: Constants,
+        batch: Example,
+        key: PRNGKeyArray,
+    ) -> tuple[State, Float[Array, ""]]:
+        def mean_loss(params: Params) -> Float[Array, ""]:
+            losses = jax.vmap(self.scorer.loss, (None, None, 0, None))(params, constants, batch, key)
+            return losses.sum(where=batch.image != NO_IMAGE) / self.batch_size
+
+        loss, gradients = jax.value_and_grad(mean_loss)(state.params)
+        optimizer = self.scorer.optimizer(learning_rate, self.total_steps)
+        updates, opt_state = optimizer.update(gradients, state.opt_state, state.params)
+        return State(optax.apply_updates(state.params, updates), opt_state), loss
+
+    def advance(
+        self,
+        state: State,
+        learning_rate: Float[Array, ""],
+        fixed: Fixed,
+        stretch: Stretch,
+        first_step: Int[Array, ""],
+        steps: Int[Array, ""],
+    ) -> tuple[State, Float[Array, " steps"]]:
+        """Many steps in one call, so that Python and the allocator are paid once for them all."""
+
+        def take_step(index: Int[Array, ""], carry: tuple[State, Array]) -> tuple[State, Array]:
+            state, losses = carry
+            images, rows = jax.tree.map(lambda leaf: leaf[index], stretch)
+            rows = rows or jax.tree.map(lambda leaf: leaf[images.clip(0)], fixed.resident)
+            batch = Example(
+                fixed.scaling(rows.features.astype(jnp.float32)), rows.phrases, rows.counts, images
+            )
+            key = jax.random.fold_in(jax.random.split(jax.random.key(fixed.seed))[1], first_step + index)
+            state, loss = self.update(state, learning_rate, fixed.constants, batch, key)
+            return state, losses.at[index].set(loss)
+
+        return jax.lax.fori_loop(0, steps, take_step, (state, jnp.zeros(len(stretch.images))))
+
+    def export(self, state: State, fixed: Fixed) -> Head:
+        return self.scorer.export(state.params, state.opt_state, fixed.constants)
