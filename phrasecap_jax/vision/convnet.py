@@ -8,7 +8,6 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, UInt8
 
-from phrasecap_jax.errors import UserError
 from phrasecap_jax.vision.architecture import Architecture
 from phrasecap_jax.vision.devices import LocalDevices, RowMap
 from phrasecap_jax.vision.encoders import Features, Pixels
@@ -49,18 +48,21 @@ class ConvNet(nnx.Module):
         return self.dense(self.late(self.early(pixels)))
 
     def early(self, pixels: UInt8[Array, "photos size size 3"]) -> Images:
+        """The convolutions of large images, where memory traffic matters most."""
         x = (pixels / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION
-        waiting = []
+        waiting: list[ConvLayer] = []
         for layer in self.early_layers:
-            if isinstance(layer, PatchLayer):
+            height = BAND_HEIGHTS.get(x.shape[1])
+            if height and isinstance(layer, PatchLayer):
                 waiting.append(layer)  # its output is the largest of all, so it is never formed whole
-            elif isinstance(layer, WinogradLayer) and x.shape[1] in BAND_HEIGHTS:
-                x, waiting = in_bands([*waiting, layer], x, BAND_HEIGHTS[x.shape[1]]), []
+            elif height and isinstance(layer, WinogradLayer):
+                x, waiting = in_bands([*waiting, layer], x, height), []
             else:
                 x = layer(x)
         return x
 
     def late(self, x: Images) -> Float[Array, "photos inputs"]:
+        """The remaining convolutions, flattened in PyTorch's order."""
         for layer in self.late_layers:
             x = layer(x)
         return x.transpose(0, 3, 1, 2).reshape(len(x), -1)
@@ -75,7 +77,7 @@ class ConvNet(nnx.Module):
 class ConvNetEncoder:
     def __init__(self, architecture: Architecture, path: pathlib.Path, precision: str) -> None:
         file, devices = WeightsFile(path, architecture.title), LocalDevices()
-        self._path, self._model = path, ConvNet(architecture, precision, for_cpu=devices.are_cpus)
+        self._model = ConvNet(architecture, precision, for_cpu=devices.are_cpus)
         stages: dict[Callable[..., Array], int]  # photos that a device takes at a time
         if devices.are_cpus:
             # As the images shrink the weights grow, and more photos must share each reading of them.
@@ -83,7 +85,7 @@ class ConvNetEncoder:
             self.batch_size = 8 * max(devices.threads, devices.count)
         else:
             stages, self.batch_size = {ConvNet.__call__: 64}, 256 * devices.count
-        self._stages = []
+        self._stages: list[RowMap] = []
         row = jax.ShapeDtypeStruct((architecture.image_size, architecture.image_size, 3), np.uint8)
         for stage, photos in stages.items():
             self._stages.append(RowMap(stage, self._model, row, photos, devices))
@@ -94,6 +96,4 @@ class ConvNetEncoder:
         x = pixels
         for stage in self._stages:
             x = stage(self._model, x)
-        if not np.isfinite(x).all():
-            raise UserError(f"{self._path} is damaged: its weights give features that are not finite.")
         return x

@@ -27,6 +27,7 @@ class EncoderOptions:
     precision: str = "float32"  # of a network's products; Fisher vectors are always computed in float32
     fisher_components: int = 256
     fisher_pyramid: tuple[str, ...] = ("1x1", "2x2", "3x1")  # grids of cells, as rows x columns
+    fisher_image_size: int = 224
     fisher_stride: int = 8  # pixels between descriptors
     fisher_fit_photos: int = 256  # training photos that the PCA and the mixture are fitted on
 
@@ -60,6 +61,7 @@ class EncoderKind(Protocol):
 ENCODERS: dict[str, str | EncoderKind] = {
     "vgg16": "phrasecap_jax.vision.vgg16",
     "alexnet": "phrasecap_jax.vision.alexnet",
+    "fisher": "phrasecap_jax.vision.fisher",
 }
 
 

@@ -21,8 +21,8 @@ class Layer(nnx.Module):
     def __init__(self, names: tuple[str, ...], shape: tuple[int, ...], precision: str) -> None:
         self.names, self.stored_shape = names, shape
         arranged = jax.eval_shape(self.arrange, jax.ShapeDtypeStruct(shape, jnp.float32))
-        self.kernel = nnx.Param(jax.ShapeDtypeStruct(arranged.shape, jnp.dtype(precision)))
-        self.bias = nnx.Param(jax.ShapeDtypeStruct(shape[:1], jnp.float32))
+        self.kernel: nnx.Param = nnx.Param(jax.ShapeDtypeStruct(arranged.shape, jnp.dtype(precision)))
+        self.bias: nnx.Param = nnx.Param(jax.ShapeDtypeStruct(shape[:1], jnp.float32))
 
     @staticmethod
     def arrange(kernel: np.ndarray) -> np.ndarray:

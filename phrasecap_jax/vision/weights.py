@@ -9,6 +9,7 @@ import numpy as np
 from phrasecap_jax.errors import UserError
 
 HUB_FILE = "model.safetensors"
+FLOATS = ("F16", "BF16", "F32", "F64")
 
 
 def named_file(name: str) -> pathlib.Path:
@@ -18,7 +19,7 @@ def named_file(name: str) -> pathlib.Path:
         return path
     if not path.is_dir():
         raise UserError(f"features.weights: {path} does not exist.")
-    found = sorted(file for file in path.iterdir() if file.suffix.lower() == ".safetensors")
+    found = [file for file in path.glob("[!.]*") if file.suffix.lower() == ".safetensors"]
     if len(found) != 1:
         raise UserError(
             f"features.weights: {path} holds {len(found)} .safetensors files. Name one file, "
@@ -70,9 +71,13 @@ class WeightsFile:
         name = next((name for name in names if name in present), None)
         if name is None:
             raise UserError(f"{self._refusal}: it has no tensor {' or '.join(names)}.")
-        tensor = self._file.get_tensor(name)
+        if (kind := self._file.get_slice(name).get_dtype()) not in FLOATS:
+            raise UserError(f"{self._refusal}: {name} is stored as {kind}, not {' or '.join(FLOATS)}.")
+        tensor = self._file.get_tensor(name).astype(np.float32, copy=False)
         if len(shape) == 2 and tensor.ndim == 4:  # timm stores dense layers as convolutions
             tensor = tensor.reshape(len(tensor), -1)
         if tensor.shape != shape:
             raise UserError(f"{self._refusal}: {name} has shape {tensor.shape}, not {shape}.")
-        return tensor.astype(np.float32, copy=False)
+        if not np.isfinite(tensor).all():
+            raise UserError(f"{self._refusal}: {name} has values that are not finite.")
+        return tensor
