@@ -4,8 +4,20 @@ Hypotheses of all images share flat arrays, sorted by image. Ties always go to t
 so an image's result never depends on its neighbours.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
+
+HYPOTHESES_AT_ONCE = 10_000
+
+
+def blocks(
+    scores: Float[np.ndarray, "images phrases"], width: int
+) -> Iterator[Float[np.ndarray, "few phrases"]]:
+    """Fewer images at a time for a wider beam, which bounds memory and keeps the arrays in cache."""
+    size = max(1, HYPOTHESES_AT_ONCE // max(width, 20))
+    return (scores[start : start + size] for start in range(0, len(scores), size))
 
 
 def top_mask(scores: Float[np.ndarray, "rows columns"], count: int) -> Bool[np.ndarray, "rows columns"]:

@@ -45,6 +45,7 @@ _RANGES = {
     "max_noun_phrases": (1, 50),
     "min_transition": (0, 1),
     "rerank_sentences": (1, math.inf),
+    "stack_size": (1, 1000),
     "estimated_phrases": (1, math.inf),
     "phrase_weight": (0.001, 1000),
     "target_length": (1, 100),

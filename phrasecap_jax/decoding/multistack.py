@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from phrasecap_jax.decoding.beams import best_per_image, spread, top_mask
+from phrasecap_jax.decoding.beams import best_per_image, blocks, spread, top_mask
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.decoding.word_model import WordModel, count_words
 from phrasecap_jax.ngrams import END_WORD
@@ -63,6 +63,11 @@ class MultiStack:
         self._pair_of = self._model.pairs_of(phrases)
 
     def decode(self, scores: Float[np.ndarray, "images phrases"]) -> list[Caption]:
+        return [
+            caption for block in blocks(scores, self._options.stack_size) for caption in self._decode(block)
+        ]
+
+    def _decode(self, scores: Float[np.ndarray, "images phrases"]) -> list[Caption]:
         top = top_mask(scores, self._options.estimated_phrases) & (self._pair_of >= 0)
         image, phrase = np.divmod(np.flatnonzero(top), top.shape[1])
         paths = self._search(np.sort(image * self._model.pairs + self._pair_of[phrase]), len(scores))
@@ -116,7 +121,7 @@ class MultiStack:
 
         A few likely extensions fill the stack first. The dearest of them bounds what else can enter.
         """
-        width, before = self._options.beam_width, stack.path[:, -1]
+        width, before = self._options.stack_size, stack.path[:, -1]
         likely = self._best_steps(stack, free, self._model.cheapest(before, 1, None), limit)
         image = stack.image[likely.parent]
         dearest = np.zeros(len(limit))
@@ -142,7 +147,7 @@ class MultiStack:
         phi_p = self._model.cost(stack.path[parent, -1], pair) * np.where(codes & 1, 1, TIE_BREAK)
         image, cost = stack.image[parent], stack.cost[parent] + phi_p
         kept = np.flatnonzero(cost < limit[image])
-        kept = kept[best_per_image(image[kept], -cost[kept], self._options.beam_width)]
+        kept = kept[best_per_image(image[kept], -cost[kept], self._options.stack_size)]
         return Steps(parent[kept], pair[kept], cost[kept])
 
     def _caption(self, path: Sequence[int], estimated: Sequence[int]) -> Caption:

@@ -6,9 +6,9 @@ import dataclasses
 @dataclasses.dataclass(frozen=True)
 class DecoderOptions:
     name: str = "phrase_beam"
-    beam_width: int = 100  # unfinished sentences kept for each image and length
 
     # phrase_beam (Lebret et al., section 5)
+    beam_width: int = 100  # unfinished sentences kept for each image and length
     top_noun_phrases: int = 20
     top_verb_phrases: int = 5
     top_prepositional_phrases: int = 5
@@ -20,6 +20,7 @@ class DecoderOptions:
     rerank_sentences: int = 1000  # M: how many of the likeliest sentences equation 7 chooses from
 
     # multistack (Ushiku et al., section 4.2)
+    stack_size: int = 20  # the beam width of each stack
     estimated_phrases: int = 10
     phrase_weight: float = 1.0  # λ_p
     target_length: int = 10  # l_0

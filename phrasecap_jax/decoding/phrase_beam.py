@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phrasecap_jax.decoding.beams import best_per_image, spread, top_mask
+from phrasecap_jax.decoding.beams import best_per_image, blocks, spread, top_mask
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.decoding.phrase_model import END, NP, PP, START, TAG_OF_KIND, VP, Transitions
 from phrasecap_jax.ngrams import Ngrams
@@ -64,6 +64,11 @@ class PhraseBeam:
         }
 
     def decode(self, scores: Float[np.ndarray, "images phrases"]) -> list[Caption]:
+        return [
+            caption for block in blocks(scores, self._options.beam_width) for caption in self._decode(block)
+        ]
+
+    def _decode(self, scores: Float[np.ndarray, "images phrases"]) -> list[Caption]:
         predicted = self._predict(scores)
         captions: dict[int, Caption] = {}
         waiting = np.arange(len(scores))

@@ -57,7 +57,8 @@ def _fold(word: str) -> str:
 
 def _text_entries(path: pathlib.Path, is_wanted: Callable[[str], bool]) -> Entries:
     width, promised, found = 0, None, 0
-    with _open(path, "rt") as file:
+    # word2vec cuts long words in the middle of a character, so a stray byte is no reason to stop.
+    with _open(path, "rt", encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(functools.partial(file.readline, MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise UserError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
@@ -129,20 +130,25 @@ class Corpus:
     path: str | os.PathLike[str]
 
     def __iter__(self) -> Iterator[Sequence[str]]:
-        with _open(pathlib.Path(self.path), "rt") as file:
+        is_empty = True
+        with _open(pathlib.Path(self.path), "rt", encoding="utf-8-sig") as file:
             lines = iter(functools.partial(file.readline, CORPUS_LINE), "")
             while block := list(itertools.islice(lines, CORPUS_BLOCK)):
                 for tokens in tokenize(block):
-                    yield list(itertools.filterfalse(is_punctuation, tokens))
+                    if words := list(itertools.filterfalse(is_punctuation, tokens)):
+                        is_empty = False
+                        yield words
+        if is_empty:
+            raise UserError(f"{self.path} holds no words to learn vectors from.")
 
 
 @contextlib.contextmanager
-def _open(path: pathlib.Path, mode: str) -> Iterator[IO[Any]]:
+def _open(path: pathlib.Path, mode: str, **text: str) -> Iterator[IO[Any]]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        # word2vec cuts long words in the middle of a character, so a stray byte is no reason to stop.
-        text = {"encoding": "utf-8-sig", "errors": "replace"} if mode == "rt" else {}
         with opener(path, mode, **text) as file:
             yield file
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error

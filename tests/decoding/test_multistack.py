@@ -66,7 +66,7 @@ class Plain:
 )
 def test_a_wide_beam_equals_exhaustive_search(seed, settings):
     sentences, pairs, scores = random_case(seed, "abc", 8)
-    settings = settings | {"beam_width": 1000, "target_length": 3}
+    settings = settings | {"stack_size": 1000, "target_length": 3}
     everything = [words for length in range(1, 7) for words in itertools.product("abc", repeat=length)]
     for caption, row in zip(decoder(sentences, pairs, **settings).decode(scores), scores, strict=True):
         cost = Plain(sentences, pairs, row, DecoderOptions(**settings))
@@ -77,7 +77,7 @@ def test_a_wide_beam_equals_exhaustive_search(seed, settings):
 @pytest.mark.parametrize("width", [1, 2, 5])
 def test_a_narrow_beam_equals_one_that_tries_every_word(seed, width):
     sentences, pairs, scores = random_case(seed, "abcdefghij", 400)
-    settings = {"beam_width": width, "target_length": 5, "estimated_phrases": 12, "length_deviation": 0.7}
+    settings = {"stack_size": width, "target_length": 5, "estimated_phrases": 12, "length_deviation": 0.7}
     for caption, row in zip(decoder(sentences, pairs, **settings).decode(scores), scores, strict=True):
         cost = Plain(sentences, pairs, row, DecoderOptions(**settings))
         stack, seen = [()], []
@@ -106,7 +106,7 @@ def test_oracle_scores_free_only_the_marked_phrases():
 
 def test_a_caption_depends_on_neither_its_block_nor_the_scale_of_scores():
     sentences, pairs, _ = random_case(0, "abcdefg", 40)
-    search = decoder(sentences, pairs, beam_width=3, target_length=4, estimated_phrases=5)
+    search = decoder(sentences, pairs, stack_size=3, target_length=4, estimated_phrases=5)
     scores = np.random.default_rng(0).integers(3, size=(20, len(pairs))).astype(np.float32)  # many ties
     together = search.decode(scores)
     assert together == [search.decode(row[None])[0] for row in scores]

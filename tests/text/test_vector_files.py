@@ -81,3 +81,18 @@ def test_a_corpus_can_be_read_twice(tmp_path):
 def test_a_missing_corpus_is_named(tmp_path):
     with pytest.raises(UserError, match=r"Cannot read .*absent\.txt"):
         list(Corpus(tmp_path / "absent.txt"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "no words"),
+        (b"...\n\n", "no words"),
+        ("a dog".encode("utf-16"), "not UTF-8"),
+        (b"caf\xe9 ", "not UTF-8"),
+    ],
+)
+def test_a_useless_corpus_is_refused(content, message, tmp_path):
+    (tmp_path / "corpus.txt").write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        list(Corpus(tmp_path / "corpus.txt"))
