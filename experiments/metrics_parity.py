@@ -4,17 +4,22 @@ import collections
 import contextlib
 import gzip
 import io
+import itertools
 import json
 import pathlib
 import re
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
 from experiments import measuring
 from phrasecap_jax import tokens
+from phrasecap_jax.chunker.tagger import Tagger
 from phrasecap_jax.metrics.scores import score_captions
+from phrasecap_jax.text.chunks import chunk_phrases
 
 Output = tuple[list[str], list[list[str]]]  # one caption an image, and its references
+TABLE_3 = {"NP": 38.14, "VP": 20.61, "PP": 81.70}  # Lebret et al. 2015, Flickr30k
 COMMAND = "`python -m experiments.metrics_parity`."
 
 
@@ -134,6 +139,37 @@ def _row(name: str, output: Output, theirs: dict[str, float]) -> dict[str, str]:
     return {"Output": name, "Images": f"{ours['images']:,}", **shown, "Largest difference": f"{gap:.0e}"}
 
 
+def compare_recall_readings(data: pathlib.Path) -> None:
+    """Table 3's total is the mean of its rows, weighted by how many phrases of each kind were counted."""
+    images = _json(data / "flickr30k/dataset_flickr30k.json.gz")["images"]
+    sentences = tokens.tokenize([sentence["raw"] for image in images for sentence in image["sentences"]])
+    chunked = map(chunk_phrases, sentences, Tagger.load().chunk(sentences))
+    splits = collections.defaultdict(list)
+    for image in images:
+        phrases = [phrase for _ in image["sentences"] for phrase in next(chunked)]
+        splits[image["split"]].append([phrase for phrase in phrases if phrase.kind in TABLE_3])
+    uses = collections.Counter(itertools.chain.from_iterable(splits["train"]))
+    rows = []
+    for once, fewest_uses in itertools.product((False, True), (10, 0)):
+        counted = (phrase for image in splits["val"] for phrase in (set(image) if once else image))
+        total = statistics.mean(TABLE_3[phrase.kind] for phrase in counted if uses[phrase] >= fewest_uses)
+        rows.append(
+            {
+                "A repeated phrase counts": "once an image" if once else "each time",
+                "Phrases outside the set": "left out" if fewest_uses else "counted",
+                "Implied total": f"{total:.2f}",
+            }
+        )
+    measuring.write_table(
+        "recall_readings",
+        "Four readings of Lebret's phrase recall",
+        f"{COMMAND} The total that Table 3's Flickr30k recalls of NPs, VPs and PPs imply, given the mix of "
+        "kinds that our chunker finds in the validation captions. The paper's total is 44.92.",
+        rows,
+    )
+
+
 if __name__ == "__main__":
     compare_tokens(measuring.data_folder())
     compare_scores(measuring.data_folder())
+    compare_recall_readings(measuring.data_folder())
