@@ -1,7 +1,7 @@
 """VGG and AlexNet in Flax, and the order in which a CPU or an accelerator runs their layers."""
 
+import concurrent.futures
 import pathlib
-from collections.abc import Callable
 
 import jax
 import numpy as np
@@ -11,7 +11,15 @@ from jaxtyping import Array, Float, UInt8
 from phrasecap_jax.vision.architecture import Architecture
 from phrasecap_jax.vision.devices import LocalDevices, RowMap
 from phrasecap_jax.vision.encoders import Features, Pixels
-from phrasecap_jax.vision.layers import ConvLayer, DenseLayer, Images, PatchLayer, WinogradLayer, in_bands
+from phrasecap_jax.vision.layers import (
+    ConvLayer,
+    DenseLayer,
+    Images,
+    Layer,
+    PatchLayer,
+    WinogradLayer,
+    in_bands,
+)
 from phrasecap_jax.vision.weights import WeightsFile
 
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32).reshape(1, 1, 1, 3)
@@ -39,9 +47,9 @@ class ConvNet(nnx.Module):
             [DenseLayer(fc6, (size, channels * side**2), precision), DenseLayer(fc7, (size, size), precision)]
         )
 
-    def load(self, file: WeightsFile, place: Callable[[np.ndarray], Array]) -> None:
-        for layer in (*self.early_layers, *self.late_layers, *self.dense_layers):
-            layer.load(file, place)
+    @property
+    def layers(self) -> list[Layer]:
+        return [*self.early_layers, *self.late_layers, *self.dense_layers]
 
     def __call__(self, pixels: UInt8[Array, "photos size size 3"]) -> Float[Array, "photos features"]:
         """fc7, after its ReLU."""
@@ -77,23 +85,27 @@ class ConvNet(nnx.Module):
 class ConvNetEncoder:
     def __init__(self, architecture: Architecture, path: pathlib.Path, precision: str) -> None:
         file, devices = WeightsFile(path, architecture.title), LocalDevices()
+        self.batch_size = 8 * max(devices.threads, devices.count) if devices.are_cpus else 256 * devices.count
         self._model = ConvNet(architecture, precision, for_cpu=devices.are_cpus)
-        stages: dict[Callable[..., Array], int]  # photos that a device takes at a time
-        if devices.are_cpus:
-            # As the images shrink the weights grow, and more photos must share each reading of them.
-            stages = {ConvNet.early: 1, ConvNet.late: 4, ConvNet.dense: 16}
-            self.batch_size = 8 * max(devices.threads, devices.count)
-        else:
-            stages, self.batch_size = {ConvNet.__call__: 64}, 256 * devices.count
-        self._stages: list[RowMap] = []
-        row = jax.ShapeDtypeStruct((architecture.image_size, architecture.image_size, 3), np.uint8)
-        for stage, photos in stages.items():
-            self._stages.append(RowMap(stage, self._model, row, photos, devices))
-            row = self._stages[-1].output_row
-        self._model.load(file, devices.replicate)
+        shapes = nnx.clone(self._model)
+        with concurrent.futures.ThreadPoolExecutor(2) as pool:  # the weights are read while JAX compiles
+            loading = pool.map(lambda layer: layer.load(file, devices.replicate), self._model.layers[::-1])
+            self._stages = _compile(shapes, architecture.image_size, devices)
+            list(loading)
 
     def __call__(self, pixels: Pixels) -> Features:
         x = pixels
         for stage in self._stages:
             x = stage(self._model, x)
         return x
+
+
+def _compile(model: ConvNet, image_size: int, devices: LocalDevices) -> list[RowMap]:
+    # How many photos a device takes at a time. As the images shrink the weights grow, and on a CPU more
+    # photos must share each reading of them.
+    on_cpu = [(ConvNet.early, 1), (ConvNet.late, 4), (ConvNet.dense, 16)]
+    stages, row = [], jax.ShapeDtypeStruct((image_size, image_size, 3), np.uint8)
+    for function, photos in on_cpu if devices.are_cpus else [(ConvNet.__call__, 64)]:
+        stages.append(RowMap(function, model, row, photos, devices))
+        row = stages[-1].output_row
+    return stages

@@ -10,8 +10,9 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from phrasecap_jax.vision.weights import ALIGNMENT, aligned_empty
+
 MAX_THREADS = 16  # each holds one piece's intermediate arrays
-ALIGNMENT = 64
 WHOLE, BY_ROWS = PartitionSpec(), PartitionSpec("photos")
 
 
@@ -27,13 +28,9 @@ class LocalDevices:
         self.threads = min(cores, MAX_THREADS) if self.are_cpus else 2
 
     def replicate(self, array: np.ndarray) -> jax.Array:
-        if self.are_cpus:
-            # XLA adopts an aligned array as it is. Its own copy would be several times slower than NumPy's,
-            # which asks for huge pages.
-            memory = np.empty(array.nbytes + ALIGNMENT, np.uint8)
-            aligned = np.ndarray(array.shape, array.dtype, memory, offset=-memory.ctypes.data % ALIGNMENT)
-            aligned[...] = array
-            array = aligned
+        if self.are_cpus and array.ctypes.data % ALIGNMENT:
+            array, unaligned = aligned_empty(array.shape, array.dtype), array
+            array[...] = unaligned
         return jax.device_put(array, NamedSharding(self.mesh, WHOLE))
 
 

@@ -1,6 +1,7 @@
 """Finding, downloading and reading .safetensors files."""
 
 import logging
+import math
 import pathlib
 from collections.abc import Sequence
 
@@ -10,6 +11,8 @@ from phrasecap_jax.errors import UserError
 
 HUB_FILE = "model.safetensors"
 FLOATS = ("F16", "BF16", "F32", "F64")
+CHUNK = 2**18  # values read at a time, so that a large tensor is never held twice
+ALIGNMENT = 64
 
 
 def named_file(name: str) -> pathlib.Path:
@@ -71,13 +74,24 @@ class WeightsFile:
         name = next((name for name in names if name in present), None)
         if name is None:
             raise UserError(f"{self._refusal}: it has no tensor {' or '.join(names)}.")
-        if (kind := self._file.get_slice(name).get_dtype()) not in FLOATS:
+        stored = self._file.get_slice(name)
+        stored_shape, kind = tuple(stored.get_shape()), stored.get_dtype()
+        if kind not in FLOATS:
             raise UserError(f"{self._refusal}: {name} is stored as {kind}, not {' or '.join(FLOATS)}.")
-        tensor = self._file.get_tensor(name).astype(np.float32, copy=False)
-        if len(shape) == 2 and tensor.ndim == 4:  # timm stores dense layers as convolutions
-            tensor = tensor.reshape(len(tensor), -1)
-        if tensor.shape != shape:
-            raise UserError(f"{self._refusal}: {name} has shape {tensor.shape}, not {shape}.")
-        if not np.isfinite(tensor).all():
-            raise UserError(f"{self._refusal}: {name} has values that are not finite.")
-        return tensor
+        as_dense = (*stored_shape[:1], math.prod(stored_shape[1:]))  # timm stores these as convolutions
+        if shape not in (stored_shape, as_dense):
+            raise UserError(f"{self._refusal}: {name} has shape {stored_shape}, not {shape}.")
+        tensor = aligned_empty(stored_shape, np.dtype(np.float32))
+        step = max(CHUNK // as_dense[1], 1)
+        for start in range(0, len(tensor), step):
+            chunk = tensor[start : start + step]
+            chunk[...] = stored[start : start + len(chunk)]
+            if not np.isfinite(chunk).all():
+                raise UserError(f"{self._refusal}: {name} has values that are not finite.")
+        return tensor.reshape(shape)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array that XLA's CPU device adopts as it is. XLA's own copies are slow to fault in."""
+    memory = np.empty(math.prod(shape) * dtype.itemsize + ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % ALIGNMENT)
