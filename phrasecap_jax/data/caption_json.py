@@ -22,6 +22,8 @@ def field(record: Any, key: str, kinds: tuple[type, ...], where: str) -> Any:
     if not isinstance(record, dict) or key not in record:
         raise UserError(f'{where} has no "{key}".')
     if type(record[key]) not in kinds:
+        if int in kinds and isinstance(record[key], float) and record[key].is_integer():
+            return int(record[key])  # as a data frame exports ids
         expected = " or ".join(_KIND_NAMES[kind] for kind in kinds)
         raise UserError(f'{where}: "{key}" should be {expected}, not {record[key]!r:.40}.')
     return record[key]

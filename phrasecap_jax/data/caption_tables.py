@@ -34,24 +34,34 @@ def parse_rows(text: str, path: pathlib.Path) -> Iterator[Row]:
     lines = split_lines(text)
     layout = _find_layout(lines)
     for line, cells in _split_cells(lines, layout, path):
-        while len(cells) > layout.width and not cells[-1].strip():
-            cells.pop()
-        if not any(cell.strip() for cell in cells):
+        if not "".join(cells).strip():
             continue
-        if layout.separator == "|" and (len(cells), layout.width) == (2, 3):
-            # One row of Kaggle's Flickr30k has only spaces after the comment's number.
-            cells[1:] = re.split(r"(?<=\d)\s", cells[1], maxsplit=1) if cells[1].strip()[:1].isdigit() else []
-        if len(cells) == 1 and _NUMBERED_NAME.fullmatch(cells[0].strip()):
-            cells.append("")  # an editor has trimmed the tab before an empty caption
-        if len(cells) <= max(layout.image, layout.caption) or not cells[layout.image].strip():
+        cells = _mended(cells, layout)
+        if len(cells) > layout.width:
+            raise UserError(f"{path}, line {line}: found {len(cells)} columns, expected {_describe(layout)}.")
+        if len(cells) <= max(layout.image, layout.caption) or not _is_pair(cells, layout):
             raise UserError(
                 f"{path}, line {line}: expected {_describe(layout)}, found {lines[line - 1][:80]!r}."
             )
-        if len(cells) > layout.width and (layout.caption < layout.width - 1 or layout.separator == "\t"):
-            raise UserError(f"{path}, line {line}: found {len(cells)} columns, expected {_describe(layout)}.")
-        # A caption in the last column may hold the separator without quotes.
-        end = layout.caption + 1 if layout.caption < layout.width - 1 else None
-        yield Row(line, cells[layout.image].strip(), layout.separator.join(cells[layout.caption : end]))
+        yield Row(line, cells[layout.image].strip(), cells[layout.caption])
+
+
+def _mended(cells: list[str], layout: _Layout) -> list[str]:
+    while len(cells) > layout.width and not cells[-1].strip():
+        cells.pop()
+    if len(cells) == 1 and _NUMBERED_NAME.fullmatch(cells[0].strip()):
+        cells.append("")  # an editor has trimmed the tab before an empty caption
+    if layout.separator == "|" and (len(cells), layout.width) == (2, 3) and cells[1].strip()[:1].isdigit():
+        cells[1:] = cells[1].split(maxsplit=1)  # a row of Kaggle's Flickr30k lacks its second bar
+    if len(cells) > layout.width == layout.caption + 1 and layout.separator != "\t":
+        cells[layout.caption :] = [layout.separator.join(cells[layout.caption :])]  # an unquoted comma
+    # The csv module takes quotes after a space for text.
+    return [_unquoted(cell) if cell.startswith(' "') and layout.separator in ",;" else cell for cell in cells]
+
+
+def _is_pair(cells: list[str], layout: _Layout) -> bool:
+    swapped = "#" in cells[layout.caption] and re.fullmatch(r"\S+\.jpg#\d+", cells[layout.caption])
+    return bool(cells[layout.image].strip()) and not swapped
 
 
 def parse_caption_table(text: str, path: pathlib.Path) -> dict[str, list[str]]:
@@ -71,7 +81,7 @@ def parse_caption_table(text: str, path: pathlib.Path) -> dict[str, list[str]]:
 
 def _find_layout(lines: list[str]) -> _Layout:
     for number, line in enumerate(lines[:_MAX_TITLE_LINES], 1):
-        for separator in "\t|,;*":
+        for separator in "\t" if "\t" in line else "|,;*":
             names = [re.sub(r"[\s-]+", "_", cell.strip(' "\xa0').lower()) for cell in line.split(separator)]
             images = [names.index(name) for name in _IMAGE_COLUMNS if name in names]
             captions = [names.index(name) for name in _CAPTION_COLUMNS if name in names]
@@ -88,9 +98,7 @@ def _split_cells(lines: list[str], layout: _Layout, path: pathlib.Path) -> Itera
         for number, line in enumerate(body, layout.header_line + 1):
             yield number, [_unquoted(cell) for cell in line.split(layout.separator)]
         return
-    rows = csv.reader(
-        (f"{line}\n" for line in body), delimiter=layout.separator, skipinitialspace=True, strict=True
-    )
+    rows = csv.reader((f"{line}\n" for line in body), delimiter=layout.separator, strict=True)
     number = layout.header_line + 1
     try:
         for cells in rows:

@@ -99,7 +99,7 @@ def build_dataset(splits: Mapping[str, Sequence[Example]], provenance: dict[str,
     uncaptioned: list[str | int] = []
     for split, examples in splits.items():
         unreferenced = split != "train" and not any(example.captions for example in examples)
-        for example in sorted(examples, key=lambda example: (isinstance(example.id, str), example.id)):
+        for example in _sorted_by_id(examples):
             captions = clean_captions(example.captions)
             empty += [example.id] * (len(example.captions) - len(captions))
             if not captions and not unreferenced:
@@ -117,11 +117,17 @@ def build_dataset(splits: Mapping[str, Sequence[Example]], provenance: dict[str,
     return Dataset(kept, provenance, len(empty), len(uncaptioned))
 
 
+def _sorted_by_id(examples: Sequence[Example]) -> list[Example]:
+    kinds = {type(example.id) for example in examples}
+    return sorted(examples, key=lambda example: example.id if len(kinds) == 1 else str(example.id))
+
+
 def _refuse_repeats(splits: Mapping[str, Sequence[Example]]) -> None:
     split_of: dict[str | int, str] = {}
     for split, examples in splits.items():
         for example in examples:
-            for key in dict.fromkeys((example.id, example.photo.name)):
+            name = example.photo.name
+            for key in (name,) if name == example.id else (example.id, name):
                 if key in split_of:
                     where = (
                         f"twice in {split}"
@@ -134,7 +140,13 @@ def _refuse_repeats(splits: Mapping[str, Sequence[Example]]) -> None:
 
 def random_split(examples: Iterable[Example], seed: int, *, val: int, test: int) -> dict[str, list[Example]]:
     """Draws by a hash of the seed and the id, so neither row order nor a library's version matters."""
-    drawn = sorted(examples, key=lambda example: hashlib.sha256(f"{seed}/{example.id}".encode()).digest())
+
+    def lot(example: Example) -> bytes:
+        # An image with no caption is about to be dropped, so it takes no place in val or test.
+        rank = b"0" if any(map(_LETTER_OR_DIGIT.search, example.captions)) else b"1"
+        return rank + hashlib.sha256(f"{seed}/{example.id}".encode()).digest()
+
+    drawn = sorted(examples, key=lot)
     return {"train": drawn[test + val :], "val": drawn[test : test + val], "test": drawn[:test]}
 
 

@@ -20,6 +20,8 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
 _END_OF_JPEG = b"\xff\xd9"
 _OVERSAMPLING = 1.5  # a JPEG decoded nearer to its final size than this comes out blurred
 
+Box = tuple[float, float, float, float]
+
 
 class UnreadablePhoto(Exception):
     """The bytes are not a usable photo. The message says why; the caller knows which photo."""
@@ -28,8 +30,8 @@ class UnreadablePhoto(Exception):
 def decode_photo(data: bytes, size: int) -> UInt8[np.ndarray, "size size 3"]:
     """The photo upright, on white where transparent, and squashed to a square with no crop."""
     try:
-        image = _load(data, size)
-        square = _to_rgb(image).resize((size, size), Image.Resampling.BICUBIC)
+        image, box = _load(data, size)
+        square = _to_rgb(image).resize((size, size), Image.Resampling.BICUBIC, box)
         return np.asarray(_upright(square, image))
     except UnidentifiedImageError as error:
         raise UnreadablePhoto(f"not a readable image ({', '.join(_FORMATS)})") from error
@@ -37,28 +39,29 @@ def decode_photo(data: bytes, size: int) -> UInt8[np.ndarray, "size size 3"]:
         raise UnreadablePhoto(str(error) or type(error).__name__) from error
 
 
-def _open(data: bytes, size: int) -> Image.Image:
+def _open(data: bytes, size: int) -> tuple[Image.Image, Box | None]:
+    """A large JPEG is set to decode at reduced size. The box leaves out the padding that this adds."""
     image = Image.open(io.BytesIO(data), formats=_FORMATS)
     if image.width * image.height > MAX_PIXELS:
         raise UnreadablePhoto(f"{image.width} x {image.height} is over the limit of {MAX_PIXELS:,} pixels")
-    image.draft(None, (round(_OVERSAMPLING * size),) * 2)
-    return image
+    reduced = image.draft(None, (round(_OVERSAMPLING * size),) * 2)
+    return image, reduced[1] if reduced else None
 
 
-def _load(data: bytes, size: int) -> Image.Image:
-    image = _open(data, size)
+def _load(data: bytes, size: int) -> tuple[Image.Image, Box | None]:
+    image, box = _open(data, size)
     try:
         image.load()
     except OSError:
         if image.format not in ("JPEG", "MPO"):
             raise
-        return _load_truncated_jpeg(data, size)
-    return image
+        image = _load_truncated_jpeg(data, size)
+    return image, box
 
 
 def _load_truncated_jpeg(data: bytes, size: int) -> Image.Image:
     """Given an end marker, libjpeg paints what is missing mid-grey. A sliver of that does no harm."""
-    image = _open(data + _END_OF_JPEG, size)
+    image, _ = _open(data + _END_OF_JPEG, size)
     pixels = np.asarray(image).reshape(image.height, -1)
     is_grey = (pixels.min(axis=1) >= 127) & (pixels.max(axis=1) <= 128)
     missing = np.logical_and.accumulate(is_grey[::-1]).mean()
