@@ -17,7 +17,6 @@ logger = logging.getLogger(__name__)
 
 SPLITS = ("train", "val", "test")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_FLICKR_NAME = re.compile(r"(\d+)(_[0-9a-f]+)?\.jpg")
 
 
 class Photo(Protocol):
@@ -72,13 +71,6 @@ def file_name(path: str) -> str:
 
 def photo_in(folder: pathlib.Path, relative_path: str) -> PhotoFile:
     return PhotoFile(f"{folder}{os.sep}{relative_path}")
-
-
-def photo_identity(dataset_name: str, image_id: str | int) -> str:
-    """The same for one photo in any set: Flickr30k has Flickr8k's 123_4f5e6d.jpg as 123.jpg."""
-    if dataset_name in ("flickr8k", "flickr30k", "sbu") and (name := _FLICKR_NAME.fullmatch(str(image_id))):
-        return f"flickr/{name[1]}"
-    return f"{dataset_name}/{image_id}"
 
 
 def first_few(names: Sequence[object], limit: int = 5) -> str:

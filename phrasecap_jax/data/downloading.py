@@ -12,7 +12,8 @@ from collections.abc import Sequence
 
 import tqdm
 
-PATIENCE_SECONDS = 20.0
+PATIENCE_SECONDS = 20.0  # for a server's first answer
+STALL_SECONDS = 25.0  # for the next bytes of a download
 _NETWORK_ERRORS = (OSError, http.client.HTTPException, ValueError)
 
 
@@ -28,7 +29,7 @@ def remote_sizes(urls: Sequence[str]) -> list[int]:
 
     def ask(url: str, answer: concurrent.futures.Future[int]) -> None:
         try:
-            with urllib.request.urlopen(url, timeout=2 * PATIENCE_SECONDS) as response:
+            with urllib.request.urlopen(url, timeout=STALL_SECONDS) as response:
                 if not response.headers["Content-Length"]:
                     raise ValueError("the server does not give the file's size")
                 answer.set_result(int(response.headers["Content-Length"]))
@@ -57,7 +58,7 @@ def download(url: str, path: pathlib.Path, size: int) -> None:
     start = bytes_held(path) if bytes_held(path) < size else 0
     request = urllib.request.Request(url, headers={"Range": f"bytes={start}-"} if start else {})
     try:
-        with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as response:
+        with urllib.request.urlopen(request, timeout=STALL_SECONDS) as response:
             start = start if response.status == http.HTTPStatus.PARTIAL_CONTENT else 0
             bar = tqdm.tqdm(
                 desc=path.name, initial=start, total=size, unit="B", unit_scale=True, disable=None

@@ -74,14 +74,14 @@ class MirrorHandler(http.server.BaseHTTPRequestHandler):
             return self.send_error(404)
         fault = mirror.faults.get(name)
         if fault == "hang":
-            return mirror.finished.wait(10)
+            return mirror.finished.wait()
         start = int(self.headers["Range"][6:-1]) if self.headers["Range"] and mirror.resumes else 0
         body = mirror.files[name][start:]
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[:500] if fault in ("cut", "stall") else body)
-        return mirror.finished.wait(10) if fault == "stall" else None
+        return mirror.finished.wait() if fault == "stall" else None
 
     def log_message(self, *arguments):
         pass

@@ -31,7 +31,7 @@ def read(mirror, tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(downloading, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(downloading, "PATIENCE_SECONDS", 0.1)
 
 
 def assert_is_coco(dataset, truth):
@@ -87,12 +87,17 @@ def test_two_runs_at_once_download_once(read, mirror):
     assert len(mirror.requests) == 6  # each file's size, then the file
 
 
-@pytest.mark.parametrize(("fault", "resumes"), [("cut", True), ("cut", False), ("stall", True)])
-def test_a_cut_download_resumes(fault, resumes, read, mirror, coco_truth, impatient):
-    mirror.faults["val2014.zip"], mirror.resumes = fault, resumes
-    with pytest.raises(
-        UserError, match=r"val2014\.zip: (the connection closed after 500 of|timed out)" + ADVICE
-    ):
+def test_a_stalled_download_gives_up(mirror, tmp_path, monkeypatch):
+    mirror.faults["val2014.zip"] = "stall"
+    monkeypatch.setattr(downloading, "STALL_SECONDS", 0.2)
+    with pytest.raises(downloading.DownloadError, match="timed out"):
+        downloading.download(f"{mirror.url}/val2014.zip", tmp_path / "zip", len(mirror.files["val2014.zip"]))
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_a_cut_download_resumes(resumes, read, mirror, coco_truth):
+    mirror.faults["val2014.zip"], mirror.resumes = "cut", resumes
+    with pytest.raises(UserError, match=r"val2014\.zip: the connection closed after 500 of" + ADVICE):
         read()
     mirror.faults.clear()
     mirror.requests.clear()
@@ -135,9 +140,11 @@ def test_a_refused_connection(read):
             read(coco_mirror=f"http://127.0.0.1:{closed.getsockname()[1]}")
 
 
-@pytest.mark.parametrize(("seconds", "message"), [(0, "Name not known"), (10, "no answer in")])
-def test_a_name_look_up_that_fails_or_hangs(seconds, message, read, monkeypatch, impatient):
+@pytest.mark.parametrize(("seconds", "message"), [(0, "Name not known"), (None, "no answer in")])
+def test_a_name_look_up_that_fails_or_hangs(seconds, message, read, monkeypatch, request):
     finished = threading.Event()
+    if seconds is None:
+        request.getfixturevalue("impatient")
 
     def fail(*arguments):
         finished.wait(seconds)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phrasecap_jax.data.dataset import Example, PhotoFile, build_dataset, photo_identity, random_split
+from phrasecap_jax.data.dataset import Example, PhotoFile, build_dataset, random_split
 from phrasecap_jax.data.readers import READERS, ReadOptions, read_dataset
 from phrasecap_jax.errors import UserError
 
@@ -75,11 +75,6 @@ def test_stamp_follows_the_file(write):
     for use in (photo.read, photo.stamp):
         with pytest.raises(FileNotFoundError):
             use()
-
-
-def test_one_photo_has_one_identity_in_both_flickr_sets():
-    assert photo_identity("flickr8k", "36979_693b08cb0e.jpg") == photo_identity("flickr30k", "36979.jpg")
-    assert photo_identity("iapr_tc12", "36979.jpg") != photo_identity("flickr30k", "36979.jpg")
 
 
 def test_unknown_data_set():
