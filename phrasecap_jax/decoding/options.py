@@ -15,7 +15,7 @@ class DecoderOptions:
     min_noun_phrases: int = 2
     max_noun_phrases: int = 4
     min_transition: float = 0.01
-    cut: str = "product"  # min_transition applies to equation 6's "product", or to each of its "factors"
+    cut: str = "factors"  # min_transition applies to equation 6's "product", or to each of its "factors"
     rerank: bool = True
     rerank_sentences: int = 1000  # M: how many of the likeliest sentences equation 7 chooses from
 
@@ -25,4 +25,4 @@ class DecoderOptions:
     phrase_weight: float = 1.0  # λ_p
     target_length: int = 10  # l_0
     length_deviation: float = 1.0  # σ_0
-    trigram_weight: float = 0.9  # the trigram's share of a word's probability; the bigram has the rest
+    trigram_weight: float = 0.5  # the trigram's share of a word's probability; the bigram has the rest

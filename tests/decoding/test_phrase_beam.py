@@ -124,7 +124,7 @@ def test_a_caption_depends_on_neither_its_block_nor_the_scale_of_scores():
     ],
 )
 def test_constraints_go_in_order(training, phrases, relaxation):
-    (caption,) = decoder(training).decode(np.eye(10)[[3]])
+    (caption,) = decoder(training, cut="product").decode(np.eye(10)[[3]])
     assert caption == (tuple(PHRASES[c].text for c in phrases), phrases, relaxation)
 
 

@@ -1,0 +1,135 @@
+"""Both papers' decoders beside an LSTM's beam search, on Flickr8k's validation photos.
+
+python -m experiments.speed.decoders LEBRET_WORKDIR COSMOS_WORKDIR
+"""
+
+import collections
+import importlib
+import itertools
+import pathlib
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from jaxtyping import Float
+
+from experiments import measuring
+from phrasecap_jax.decoding.decoders import DECODERS, DecoderOptions
+from phrasecap_jax.metrics.scores import References, score_captions
+from phrasecap_jax.phrases import Caption
+from phrasecap_jax.pipeline.evaluation import Benchmark
+from phrasecap_jax.pipeline.model import Model
+from phrasecap_jax.workdir import Workdir
+
+LSTM_STEPS = 120  # half an epoch: enough for captions of a realistic length, which is all that speed needs
+LSTM_WEIGHTS = pathlib.Path(tempfile.gettempdir()) / f"phrasecap_lstm_{LSTM_STEPS}_steps.safetensors"
+BLOCK = 250
+
+LSTM = "LSTM, beam 3"
+VARIANTS: dict[str, list[dict[str, Any]]] = {
+    "phrase_beam": [{}, {"cut": "product"}, {"rerank": False}, {"min_noun_phrases": 3}, {"beam_width": 1000}],
+    "multistack": [{}, {"estimated_phrases": 20}, {"length_deviation": 2.0}, {"stack_size": 100}],
+}
+
+Search = Callable[[], list[Caption]]  # from features to every photo's caption
+
+
+def lstm_search() -> Search:
+    sys.path.append(str(measuring.data_folder().parent / "peers"))
+    lstm, flickr8k = importlib.import_module("lstm"), importlib.import_module("flickr8k")
+    raw = flickr8k.features(measuring.data_folder() / "flickr8k" / "features" / "vgg16.npz")
+    mean, deviation = raw["train"].mean(axis=0), raw["train"].var(axis=0).mean() ** 0.5
+    train, val = (torch.from_numpy((raw[split] - mean) / deviation) for split in ("train", "val"))
+    captions = flickr8k.captions()
+    texts = [
+        (row, flickr8k.words(c)) for row, name in enumerate(flickr8k.names("train")) for c in captions[name]
+    ]
+    counts = collections.Counter(word for _, words in texts for word in words)
+    ids = dict(zip((word for word in counts if counts[word] >= 5), itertools.count(lstm.UNKNOWN + 1)))
+
+    torch.manual_seed(0)
+    model = lstm.Captioner(len(mean), lstm.UNKNOWN + 1 + len(ids))
+    if not LSTM_WEIGHTS.exists():
+        rows = [
+            (row, torch.tensor([lstm.START, *(ids.get(word, lstm.UNKNOWN) for word in words), lstm.END]))
+            for row, words in texts
+        ]
+        optimizer = torch.optim.AdamW(model.parameters(), 1e-3, weight_decay=0.1)
+        for images, tokens in itertools.islice(lstm.batches(rows, shuffle=True), LSTM_STEPS):
+            optimizer.zero_grad()
+            lstm.loss(model, train[images], tokens).backward()
+            optimizer.step()
+        safetensors.torch.save_file(model.state_dict(), LSTM_WEIGHTS)
+    model.load_state_dict(safetensors.torch.load_file(LSTM_WEIGHTS))
+    model.eval()
+    word_of = dict(zip(ids.values(), ids, strict=True))
+    return lambda: [
+        Caption(tuple(word_of[token] for token in tokens if token in word_of), ())
+        for block in val.split(BLOCK)
+        for tokens in lstm.beam_search(model, block, 3, 0.7)
+    ]
+
+
+def phrase_search(
+    model: Model, features: Float[np.ndarray, "images size"], options: DecoderOptions
+) -> Search:
+    decoder = DECODERS[options.name](model.language.phrases, model.language.language_model, options)
+    blocks = np.split(features, range(BLOCK, len(features), BLOCK))
+    return lambda: [caption for block in blocks for caption in decoder.decode(model.head.scores(block))]
+
+
+def main(*workdirs: str) -> None:
+    searches, references = {LSTM: lstm_search()}, {}
+    for workdir in workdirs:
+        model = Model.load(Workdir(pathlib.Path(workdir)))
+        val, name = Benchmark.read(model, "val"), model.config.decoder.name
+        features = val.split.features.read(slice(None))
+        for variant in VARIANTS[name]:
+            label = ", ".join([f"`{name}`", *(f"`{field}={value}`" for field, value in variant.items())])
+            searches[label] = phrase_search(model, features, DecoderOptions(name=name, **variant))
+            references[label] = val.references
+
+    said: dict[str, list[Caption]] = {}
+    seconds = measuring.best_seconds(
+        {label: lambda label=label: said.update({label: searches[label]()}) for label in searches}
+    )
+    rows = []
+    for label, captions in said.items():
+        row = {
+            "Decoder": label,
+            "Photos/s": f"{len(captions) / seconds[label]:,.0f}",
+            "× LSTM": f"{seconds[LSTM] / seconds[label]:.1f}",
+            "Words": f"{np.mean([len(caption.words) for caption in captions]):.1f}",
+        }
+        rows.append(row | quality(captions, references[label]) if label in references else row)
+    lengths = np.reshape([len(caption.words) for caption in said[LSTM]], (-1, BLOCK))
+    measuring.write_table(
+        "speed_decoders",
+        "Decoders: speed, and what their settings do",
+        "`python -m experiments.speed.decoders LEBRET_WORKDIR COSMOS_WORKDIR`, with the two recipes trained "
+        "on Flickr8k's VGG-16 features. The 1,000 validation photos go from features to captions in blocks "
+        f"of {BLOCK}, phrase scoring included; best of three. Settings are the defaults but for those named. "
+        f"The LSTM (PyTorch, 512 units) trained for only {LSTM_STEPS} steps, so its captions are not scored. "
+        "Its time follows each block's longest caption; these had "
+        f"{', '.join(map(str, lengths.max(axis=1)))} words. {measuring.hardware()}.",
+        rows,
+    )
+
+
+def quality(captions: list[Caption], references: References) -> dict[str, str]:
+    scores = score_captions([" ".join(caption.words) for caption in captions], references)
+    return {
+        column: " / ".join(f"{100 * scores[f'bleu{n}{suffix}']:.1f}" for n in (1, 2, 3, 4))
+        for column, suffix in (("BLEU 1 to 4", ""), ("Without brevity penalty", "_no_penalty"))
+    } | {
+        "CIDEr": f"{100 * scores['cider']:.1f}",
+        "Relaxed": str(sum(bool(caption.relaxation) for caption in captions)),
+    }
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
