@@ -26,15 +26,20 @@ def conll(split: str) -> list[Sentence]:
     sentences = []
     for block in text.strip().split("\n\n"):
         words, parts_of_speech, labels = zip(*map(str.split, block.splitlines()), strict=True)
-        chunks: list[Span] = []
-        for place, label in enumerate(labels):
-            kind = label[2:]
-            if label.startswith("I") and place and labels[place - 1][2:] == kind:
-                chunks[-1] = (kind, chunks[-1][1], place + 1)
-            elif kind:
-                chunks.append((kind, place, place + 1))
-        sentences.append(Sentence(words, parts_of_speech, chunks))
+        sentences.append(Sentence(words, parts_of_speech, spans_of(labels)))
     return sentences
+
+
+def spans_of(labels: Sequence[str]) -> list[Span]:
+    """Reads CoNLL's B-, I- and O labels as its scorer does: a stray I- opens a chunk."""
+    chunks: list[Span] = []
+    for place, label in enumerate(labels):
+        kind = label[2:]
+        if label.startswith("I") and place and labels[place - 1][2:] == kind:
+            chunks[-1] = (kind, chunks[-1][1], place + 1)
+        elif kind:
+            chunks.append((kind, place, place + 1))
+    return chunks
 
 
 def flickr30k_captions(split: str, without: frozenset[str] = frozenset()) -> list[str]:
@@ -47,6 +52,13 @@ def flickr30k_captions(split: str, without: frozenset[str] = frozenset()) -> lis
     ]
 
 
+def coco_captions() -> list[str]:
+    """A subset of COCO's captions, but for those of Karpathy's test photos."""
+    test = {image["id"] for image in read_json("coco/karpathy_test_references.json.gz")["images"]}
+    annotations = read_json("coco/captions_subset.json.gz")["annotations"]
+    return [row["caption"] for row in annotations if row["image_id"] not in test]
+
+
 def entities() -> list[dict[str, Any]]:
     return read_json("flickr30k/entities_noun_phrases.json.gz")
 
@@ -57,10 +69,7 @@ def adaptation_captions() -> list[list[str]]:
     for split in ("dev", "test"):
         names = (data_folder() / f"flickr8k/Flickr_8k.{split}Images.txt").read_text(encoding="utf-8").split()
         scored |= {name.partition("_")[0] for name in names}
-    coco_test = {image["id"] for image in read_json("coco/karpathy_test_references.json.gz")["images"]}
-    coco = read_json("coco/captions_subset.json.gz")["annotations"]
-    captions = flickr30k_captions("train", frozenset(scored))
-    captions += [row["caption"] for row in coco if row["image_id"] not in coco_test]
+    captions = flickr30k_captions("train", frozenset(scored)) + coco_captions()
     random.Random(0).shuffle(captions)
     return [words for words in tokenize(captions) if words]
 

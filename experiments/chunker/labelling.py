@@ -7,13 +7,13 @@ from experiments.chunker.corpora import Sentence
 from experiments.chunker.repairs import COLOURS, Lexicon, Parsed, repair, without_auxiliary
 from phrasecap_jax.chunker.tags import Span
 
-# The grammar reads one letter a word.
+# The grammar reads one letter a word. `_letter` adds g, an adverb of degree, and b, which opens a clause.
 LETTERS = {
     tag: letter
     for letter, tags in {
-        "d": "DT PDT PRP$ WP$", "'": "POS", "c": "CD", "j": "JJ JJR JJS FW AFX", "n": "NN NNP", "s": "NNS NNPS",
-        "h": "PRP EX WDT WP", "v": "VB VBD VBG VBN VBP VBZ MD", "t": "TO", "p": "IN", "k": "RP",
-        "r": "RB RBR RBS WRB", "&": "CC", ",": ",",
+        "d": "DT PDT PRP$ WP$", "'": "POS", "c": "CD", "j": "JJ JJR JJS FW AFX", "n": "NN NNP",
+        "s": "NNS NNPS", "h": "PRP EX WDT WP", "v": "VB VBD VBG VBN VBP VBZ MD", "t": "TO", "p": "IN",
+        "k": "RP", "r": "RB RBR RBS WRB", "&": "CC", ",": ",",
     }.items()
     for tag in tags.split()
 }  # fmt: skip
@@ -39,7 +39,7 @@ def parse(captions: Sequence[list[str]]) -> Iterator[Parsed]:
 
     def as_sentence(words: list[str]) -> Doc:
         words = [words[0].capitalize(), *words[1:]] + ["."] * (words[-1] != ".")
-        return Doc(nlp.vocab, words=words, sent_starts=[True] + [False] * (len(words) - 1))
+        return Doc(nlp.vocab, words=words, sent_starts=[i == 0 for i in range(len(words))])
 
     for words, doc in zip(captions, nlp.pipe(map(as_sentence, captions), batch_size=128), strict=True):
         tokens = doc[: len(words)]
@@ -63,7 +63,7 @@ def _is_impossible(chunk: Sequence[str], last_tag: str) -> bool:
 
 
 def chunks(words: Sequence[str], tags: Sequence[str]) -> list[Span]:
-    letters = "".join(map(_letter, words, tags, [*tags[1:], ""]))
+    letters = "".join(map(_letter, words, ["", *words], tags, ["", *tags], [*tags[1:], ""]))
     spans = [(str(match.lastgroup), *match.span()) for match in GRAMMAR.finditer(letters)]
     return [
         ("NP" if words[start] in COLOURS and words[start - 1] == "wearing" else kind, start, stop)
@@ -71,12 +71,16 @@ def chunks(words: Sequence[str], tags: Sequence[str]) -> list[Span]:
     ]
 
 
-def _letter(word: str, tag: str, next_tag: str) -> str:
+def _letter(word: str, last_word: str, tag: str, last_tag: str, next_tag: str) -> str:
     letter = LETTERS.get(tag, ".")
     if word in ("next", "close") and next_tag in ("IN", "TO") and letter != "v":
         return "r"
+    if (last_word, word) == ("one", "another"):
+        return "n"
     if letter == "r" and (word.endswith("ly") or word in ("very", "too", "well", "more", "most", "half")):
-        return "g"  # can grade an adjective
+        return "g"
+    if letter == "k" and last_tag.startswith("NN") and next_tag in ("DT", "PRP$"):
+        return "p"  # rides a bike up a hill
     if letter == "p" and word == "that" and next_tag.startswith("VB"):
         return "h"
     is_clause = word in ("while", "whilst", "that", "because", "if", "so", "although", "though", "as")

@@ -10,9 +10,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-COLOURS = (
-    "black white red blue green yellow orange brown tan gray grey pink purple gold silver beige teal".split()
-)
+COLOURS = {
+    "beige", "black", "blue", "brown", "gold", "gray", "green", "grey", "orange", "pink", "purple", "red",
+    "silver", "tan", "teal", "white", "yellow",
+}  # fmt: skip
 FINITE = ("VBZ", "VBP", "VBD", "MD")
 
 
@@ -23,6 +24,8 @@ class Parsed(NamedTuple):
 
 
 class Lexicon:
+    """How each word and word pair was tagged, which nouns do things, and the forms of each verb."""
+
     def __init__(self, captions: Sequence[Parsed]) -> None:
         self.tags: dict[object, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         doers = collections.Counter[str]()
@@ -59,26 +62,39 @@ def progressives(words: Sequence[str], tags: Sequence[str]) -> list[int]:
 
 def repair(caption: Parsed, lexicon: Lexicon) -> list[str]:
     """The caption's tags, with participles that modify a noun tagged as adjectives."""
-    words, tags = [*caption.words, ""], [*caption.tags, ""]  # the padding serves both ends
+    words, tags = [*caption.words, "", ""], [*caption.tags, "", ""]  # the padding serves both ends
     for i, word in enumerate(caption.words):
-        pair = tuple(words[i - 1 : i + 1])
-        after_article = words[i - 1] in ("a", "an", "the", "his", "their")
-        joined = i >= 2 and words[i - 2] in COLOURS or any(w in COLOURS for w in words[i + 2 : i + 3])
-        if word in COLOURS and (joined or not tags[i].startswith("NN")):
+        is_noun = tags[i].startswith("NN")
+        if word in COLOURS and (not is_noun or COLOURS & {words[i - 2], words[i + 2]}):
             tags[i] = "JJ"
-        elif tags[i].startswith("NN") and _is_verb(words, tags, i, lexicon):
+        elif is_noun and _is_verb(words, tags, i, lexicon):
             tags[i] = lexicon.verb_tags[word]
         elif tags[i].startswith("VB"):
-            modifies = caption.relations[i] in ("amod", "compound") and tags[i + 1][:2] in ("NN", "JJ")
-            acts = tags[i] == "VBG" and tags[i - 1].startswith("NN") and lexicon.share(pair, "NN") < 0.5
-            is_noun = lexicon.share(pair, "NN") > 0.8 or (
-                tags[i - 1] == "CC" and lexicon.share(word, "NN") > 0.7
-            )
-            if is_noun and words[i - 1] not in lexicon.doers:
-                tags[i] = "NNS" if word.endswith("s") else "NN"
-            elif after_article or (modifies and not acts and words[i - 1] not in ("is", "are", "while")):
-                tags[i] = "JJ" if tags[i + 1][:2] in ("NN", "JJ", ",", "CC") else "NN"
-    return tags[:-1]
+            tags[i] = _checked_verb(words, tags, i, caption.relations[i], lexicon)
+        elif not is_noun and _is_noun(words, tags, i, lexicon):
+            tags[i] = "NN"
+    return tags[:-2]
+
+
+def _is_noun(words: list[str], tags: list[str], i: int, lexicon: Lexicon) -> bool:
+    """Catches "Boy" taken for an interjection, and the last word of "a town square" for an adjective."""
+    if tags[i] == "JJ" and tags[i - 1] == "NN" and tags[i + 1][:2] not in ("NN", "JJ"):
+        return lexicon.share(words[i], "NN") > 0.25
+    return tags[i] in ("UH", "FW", "RB") and lexicon.share(words[i], "NN") > 0.8
+
+
+def _checked_verb(words: list[str], tags: list[str], i: int, relation: str, lexicon: Lexicon) -> str:
+    """The tag of word i, which was tagged as a verb."""
+    noun_share = lexicon.share((words[i - 1], words[i]), "NN")
+    in_list_of_nouns = tags[i - 1] in ("CC", ",") and lexicon.share(words[i], "NN") > 0.7
+    if (noun_share > 0.8 or in_list_of_nouns) and words[i - 1] not in lexicon.doers:
+        return "NNS" if words[i].endswith("s") else "NN"
+    modifies = relation in ("amod", "compound") and tags[i + 1][:2] in ("NN", "JJ")
+    has_subject = tags[i] == "VBG" and tags[i - 1].startswith("NN") and noun_share < 0.5
+    acts = has_subject or words[i - 1] in ("is", "are", "while")
+    if words[i - 1] in ("a", "an", "the", "his", "their") or (modifies and not acts):
+        return "JJ" if tags[i + 1][:2] in ("NN", "JJ", ",", "CC") else "NN"
+    return tags[i]
 
 
 def _is_verb(words: list[str], tags: list[str], i: int, lexicon: Lexicon) -> bool:
@@ -108,7 +124,7 @@ def _is_verb(words: list[str], tags: list[str], i: int, lexicon: Lexicon) -> boo
 def without_auxiliary(
     words: list[str], tags: list[str], lexicon: Lexicon
 ) -> list[tuple[list[str], list[str]]]:
-    """ "A man is surfing" as "a man surfing" and "a man surfs": the hard forms, with the easy one's tags."""
+    """From "a man is surfing", the hard forms "a man surfing" and "a man surfs", with the easy one's tags."""
     for i in progressives(words, tags)[:1]:
         has_second_participle = ("CC", "VBG") in itertools.pairwise(tags)
         if (present := lexicon.present.get(words[i + 1])) and not has_second_participle:

@@ -44,13 +44,21 @@ def train(sentences: Sequence[Sentence], vocabulary: Vocabulary, settings: Setti
     network = Network(
         settings.width, settings.layers, vocabulary.trained, len(tags), len(parts), settings.dropout
     )
-    schedule = optax.linear_onecycle_schedule(len(batches), settings.learning_rate, 0.05, 0.99, 50, 10)
+    schedule = optax.linear_onecycle_schedule(
+        len(batches),
+        settings.learning_rate,
+        pct_start=0.05,
+        pct_final=0.99,
+        div_factor=50,
+        final_div_factor=10,
+    )
     optimizer = optax.adamw(schedule, b2=0.98, weight_decay=settings.weight_decay)
+    allowed = jnp.asarray(may_follow(tags))
     likelihoods = jax.vmap(sentence_log_likelihood, in_axes=(0, None, None, 0))
 
     def loss(params: Any, batch: Batch, pretrained: Array, key: Array) -> Scalar:
         scores, part_scores = network.apply({"params": params}, batch, pretrained, rngs={"dropout": key})
-        chunking = -likelihoods(scores, params["transitions"], may_follow(tags), batch.tags).sum()
+        chunking = -likelihoods(scores, params["transitions"], allowed, batch.tags).sum()
         second_task = optax.softmax_cross_entropy_with_integer_labels(part_scores, batch.parts_of_speech)
         return (
             chunking + settings.part_of_speech_weight * second_task.sum(where=batch.tags > 0)
@@ -66,13 +74,14 @@ def train(sentences: Sequence[Sentence], vocabulary: Vocabulary, settings: Setti
         return optax.apply_updates(params, updates), state, value
 
     pretrained = jnp.asarray(vocabulary.pretrained)
-    params = jax.jit(network.init)(jax.random.key(settings.seed), pack(batches[0]), pretrained)["params"]
+    params = jax.jit(network.init)(jax.random.key(settings.seed), as_batch(pack(batches[0])), pretrained)[
+        "params"
+    ]
     state = optimizer.init(params)
     for number, rows in enumerate(progress := tqdm(batches, mininterval=10)):
-        batch = pack(rows)
-        forgotten = rng.random(batch.tags.shape) < settings.word_dropout
-        batch.features[forgotten, 0] = vocabulary.rows[UNKNOWN_WORD]
-        params, state, value = step(params, state, batch, pretrained, number)
+        packed = pack(rows)
+        packed[rng.random(packed.shape[:2]) < settings.word_dropout, 0] = vocabulary.rows[UNKNOWN_WORD]
+        params, state, value = step(params, state, as_batch(packed), pretrained, number)
         progress.set_postfix(loss=float(value), refresh=False)
     return export(network, params, vocabulary, tags)
 
@@ -104,11 +113,15 @@ def _shuffled_batches(sentences: list[Encoded], rng: np.random.Generator) -> lis
     return [rows[start : start + ROWS] for start in range(0, len(rows), ROWS)]
 
 
-def pack(rows: list[list[Encoded]]) -> Batch:
+def pack(rows: list[list[Encoded]]) -> Int[np.ndarray, "rows length columns"]:
     packed = np.zeros((ROWS, ROW_LENGTH, SLOTS + 2), np.int32)
     for place, row in zip(packed, map(np.concatenate, rows), strict=False):
         place[: len(row)] = row
-    return Batch(packed[..., :SLOTS], packed[..., -2], packed[..., -1])
+    return packed
+
+
+def as_batch(packed: Int[np.ndarray, "rows length columns"]) -> Batch:
+    return Batch(*map(jnp.asarray, (packed[..., :SLOTS], packed[..., -2], packed[..., -1])))
 
 
 def export(network: Network, params: Any, vocabulary: Vocabulary, tags: list[str]) -> dict[str, np.ndarray]:

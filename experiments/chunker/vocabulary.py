@@ -1,6 +1,7 @@
 """The tagger's features, and pretrained vectors for its words."""
 
 import collections
+import functools
 import pathlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -12,7 +13,11 @@ from jaxtyping import Float
 
 from phrasecap_jax.chunker.features import UNKNOWN_WORD, features, normalise
 
-BERT = {"repo_id": "google-bert/bert-base-uncased", "revision": "86b5e0934494bd15c9632b12f734a8a67f723594"}
+bert_file = functools.partial(
+    huggingface_hub.hf_hub_download,
+    "google-bert/bert-base-uncased",
+    revision="86b5e0934494bd15c9632b12f734a8a67f723594",
+)
 COMPONENTS = 256
 LEAST_COUNT = 5  # of a feature with an embedding of its own; rarer words have only their pretrained vector
 
@@ -25,7 +30,7 @@ class Vocabulary(NamedTuple):
 
 def build(labelled: Iterable[Sequence[str]], unlabelled: Iterable[Sequence[str]] = ()) -> Vocabulary:
     """Knows BERT's whole words, and the words that the two texts hold twice."""
-    listing = pathlib.Path(huggingface_hub.hf_hub_download(filename="vocab.txt", **BERT))
+    listing = pathlib.Path(bert_file("vocab.txt"))
     pieces = {piece: row for row, piece in enumerate(listing.read_text(encoding="utf-8").split("\n"))}
     counts = collections.Counter(word for words in labelled for word in words)
     every_word = [*counts.elements(), *(word for words in unlabelled for word in words)]
@@ -43,8 +48,7 @@ def build(labelled: Iterable[Sequence[str]], unlabelled: Iterable[Sequence[str]]
 
 def _word_vectors(words: list[str], pieces: dict[str, int]) -> Float[np.ndarray, "words components"]:
     """The mean of a word's pieces in BERT's input table, by principal components. BERT is never run."""
-    path = huggingface_hub.hf_hub_download(filename="model.safetensors", **BERT)
-    with safetensors.safe_open(path, "numpy") as tensors:
+    with safetensors.safe_open(bert_file("model.safetensors"), "numpy") as tensors:
         table = tensors.get_tensor("bert.embeddings.word_embeddings.weight")
     vectors = np.stack([table[_split(word, pieces)].mean(axis=0) for word in words])
     vectors -= vectors.mean(axis=0)

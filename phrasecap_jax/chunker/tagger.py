@@ -18,7 +18,7 @@ from phrasecap_jax.phrases import Ragged
 
 WEIGHTS = Path(__file__).with_name("captions.npz")
 BLOCK_SENTENCES = 32_768  # share one table of word vectors; this bounds memory
-BATCH_WORDS = 2048  # go through the network together; this keeps its arrays in the processor's cache
+BATCH_WORDS = 4096  # go through the network together; this keeps its arrays in the processor's cache
 
 
 class Tagger:
@@ -45,8 +45,8 @@ class Tagger:
 
     def embed(self, words: Sequence[str]) -> Float[np.ndarray, "words width"]:
         # Row 0 is all zeros: a feature that training never saw adds nothing.
-        rows = [[self.rows.get(feature, 0) for feature in features(word, self.rows)] for word in words]
-        return sum(self.embeddings[slot] * self.scales[slot, None] for slot in np.array(rows).T)
+        rows = np.array([[self.rows.get(f, 0) for f in features(word, self.rows)] for word in words])
+        return np.einsum("wfd,wf->wd", self.embeddings[rows], self.scales[rows])
 
     def _chunk_block(self, sentences: Sequence[Sequence[str]]) -> Iterator[list[Span]]:
         tokens = list(itertools.chain.from_iterable(sentences))
