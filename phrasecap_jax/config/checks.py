@@ -36,6 +36,7 @@ _RANGES = {
     "model.rank": (1, 8192),
     "model.negatives": (1, 10_000),
     "model.shared_negatives": (0, 10_000),
+    "model.selection_jitter": (0, 1000),
     "train.learning_rate": (1e-30, 1e30),
     "train.batch_size": (1, _MANY),
     "train.epochs": (1, 100_000),

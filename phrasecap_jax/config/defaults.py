@@ -38,6 +38,12 @@ RECIPES: dict[str, dict[str, Any]] = {
         "sweep.grid": (("model.rank", (32, 64, 128, 256)), ("train.learning_rate", (2.0, 4.0, 8.0, 16.0))),
     },
 }
+RECIPES["cosmos_paper"] = RECIPES["cosmos"] | {
+    "phrases.min_image_share": 0.01,
+    "train.batch_size": 1,
+    "train.learning_rate": 2**-3,
+    "sweep.grid": (("train.learning_rate", (2**-3, 2**-4, 2**-5, 2**-6)),),
+}
 
 
 def default_config(data_set: str, recipe: str = "lebret") -> ConfigDict:
@@ -82,7 +88,7 @@ def default_config(data_set: str, recipe: str = "lebret") -> ConfigDict:
             "sweep": {
                 "grid": (
                     ("model.rank", (50, 100, 200, 400)),
-                    ("train.learning_rate", (0.0003, 0.001, 0.003, 0.01)),
+                    ("train.learning_rate", (0.001, 0.003, 0.01, 0.03)),
                 ),
                 "metric": "cider",  # on validation, picks the winner
                 "together": 0,  # trials under one vmap; 0 means one on a CPU and eight elsewhere

@@ -46,7 +46,9 @@ class PhotoFile:
 
     def stamp(self) -> str:
         status = os.stat(self.path)  # noqa: PTH116 (building a Path would double the time)
-        return f"{os.path.abspath(self.path)}:{status.st_size}:{status.st_mtime_ns}"  # noqa: PTH100
+        # A copy that keeps the modification time still moves the change time.
+        times = f"{status.st_mtime_ns}:{status.st_ctime_ns}"
+        return f"{os.path.abspath(self.path)}:{status.st_size}:{times}"  # noqa: PTH100
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

@@ -19,7 +19,8 @@ from phrasecap_jax.scoring import Example, Head, TrainingSet
 
 class Params(NamedTuple):
     U: Float[Array, "phrases rank"]
-    V: Float[Array, "size rank"]  # the paper's, transposed
+    V: Float[Array, "rank size"]
+    origin: Float[Array, " rank"] | None  # where the mean image lies, once centring has taken it out of z
 
 
 @jax.tree_util.register_dataclass
@@ -31,6 +32,11 @@ class Constants:
     most_occurrences: int = dataclasses.field(metadata={"static": True})  # of phrases, with one image
 
 
+def embed(params: Params, z: Float[Array, " size"]) -> Float[Array, " rank"]:
+    """V z."""
+    return params.V @ z if params.origin is None else params.V @ z + params.origin
+
+
 def score(u: Float[Array, "... rank"], image: Float[Array, " rank"]) -> Float[Array, "..."]:
     """Equation 1, f(c, i) = uᵀ V z, given the phrase's u and the image's V z."""
     return u @ image
@@ -40,7 +46,7 @@ def paper_loss(
     params: Params, z: Float[Array, " size"], positive: Int[Array, ""], negatives: Int[Array, " negatives"]
 ) -> tuple[Float[Array, ""], Float[Array, ""]]:
     """The two terms of equation 3, for one image and one of its phrases."""
-    image = z @ params.V
+    image = embed(params, z)
     return softplus(-score(params.U[positive], image)), softplus(score(params.U[negatives], image)).sum()
 
 
@@ -72,8 +78,9 @@ class Bilinear:
         phrase_key, image_key = jax.random.split(key)
         vectors = constants.phrase_vectors
         U = jax.random.normal(phrase_key, (constants.kinds[-1].stop, rank)) if vectors is None else vectors
-        V = jax.random.uniform(image_key, (size, rank), minval=-1, maxval=1)
-        return Params(jnp.asarray(U) / rank**0.5, V / size**0.5)
+        V = jax.random.uniform(image_key, (rank, size), minval=-1, maxval=1)
+        origin = jnp.zeros(rank) if self.options.scaling == "centred" else None
+        return Params(jnp.asarray(U) / rank**0.5, V / size**0.5, origin)
 
     def loss(
         self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
@@ -105,7 +112,7 @@ class Bilinear:
 
         A sampled phrase is weighted by how often the paper would draw it, over its chance of being sampled.
         """
-        image = example.features @ params.V
+        image = embed(params, example.features)
         loss = example.counts @ softplus(-score(params.U[example.phrases], image))
         samples, weights = [], []
         for kind, kind_key in zip(constants.kinds, jax.random.split(key, len(constants.kinds)), strict=True):
@@ -123,4 +130,4 @@ class Bilinear:
         return optax.adam(optax.cosine_decay_schedule(learning_rate, steps))
 
     def export(self, params: Params, opt_state: optax.OptState, constants: Constants) -> Head:
-        return Head(params.V.T, params.U, jnp.zeros(len(params.U)))
+        return Head(params.V, params.U, score(params.U, embed(params, jnp.zeros(constants.feature_size))))

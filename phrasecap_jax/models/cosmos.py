@@ -75,12 +75,18 @@ def select_pairs(
     others = theta.at[example.phrases].add(jnp.where(present, -jnp.inf, 0))
     lowest, slots = jax.lax.top_k(-own, len(own))
     highest, negatives = jax.lax.top_k(others, len(own))
-    return example.phrases[slots], negatives, -lowest < highest + 1
+    return example.phrases[slots], negatives, ~(-lowest >= highest + 1)  # so that NaN reaches the loss
 
 
-def averaged_hinge(theta: Float[Array, " phrases"], example: Example) -> Float[Array, ""]:
+def jitter(key: PRNGKeyArray, example: Example, phrases: int) -> Float[Array, " phrases"]:
+    """Unit noise for one example: its own window on a table that the batch shares, which is cheap to draw."""
+    start = jax.random.randint(jax.random.fold_in(key, example.image), (), 0, phrases)
+    return jax.lax.dynamic_slice(jax.random.normal(key, (2 * phrases,)), (start,), (phrases,))
+
+
+def averaged_hinge(theta: Float[Array, " phrases"], example: Example, noise: Any = 0) -> Float[Array, ""]:
     """Equations 6 and 7. The choice of pairs is a constant, and with no pair the loss is 0."""
-    positives, negatives, violating = select_pairs(jax.lax.stop_gradient(theta), example)
+    positives, negatives, violating = select_pairs(jax.lax.stop_gradient(theta) + noise, example)
     return violating @ (1 - theta[positives] + theta[negatives]) / jnp.maximum(violating.sum(), 1)
 
 
@@ -126,8 +132,15 @@ class CoSMoS:
     def loss(
         self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
     ) -> Float[Array, ""]:
+        """One at a time, examples meet scores that the steps before have shaken, and so pick varied negatives.
+
+        In a batch they would all pick the same ones, and learn little. Jitter in the choice of pairs stands
+        in for those steps. A batch of one has none, and is the paper's update exactly.
+        """
         score = scores_for_few if self.batch_size < self.options.rank else scores
-        return averaged_hinge(score(params, constants, example.features), example)
+        deviation = self.options.selection_jitter * (1 - 1 / self.batch_size) ** 0.5
+        noise = deviation * jitter(key, example, constants.phrase_count) if deviation else 0
+        return averaged_hinge(score(params, constants, example.features), example, noise)
 
     def optimizer(self, learning_rate: Float[Array, ""], steps: int) -> optax.GradientTransformation:
         """Equations 9 and 10 are plain descent on equation 7."""

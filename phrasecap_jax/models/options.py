@@ -33,6 +33,7 @@ class ModelOptions:
     classifiers: bool = True  # the paper's "model": a weight vector for each phrase
     sharing: bool = True  # of classifiers between phrases that occur together
     subspace: bool = True  # without it, the scorer is linear at full rank
+    selection_jitter: float = 0.1  # noise on the scores from which a batch picks its pairs; the margin is 1
 
 
 # A scorer is built from the `model` section, which a config file may add fields to, and the batch size.

@@ -95,7 +95,7 @@ class Trainer:
             desc="Training", unit="step", initial=step, total=self.steps, leave=False, disable=None
         )
         with interrupts.deferred(), bar:
-            for steps, stretch in self._stretches(step, self._stretch_length(state, len(trials))):
+            for steps, stretch in self.stretches(state, step):
                 state, losses = self.advance(state, rates, self.fixed, stretch, steps.start, len(steps))
                 for index, row in enumerate(np.asarray(losses)[:, : len(steps)]):
                     history.add(loss_sums[index], row, steps, self.steps)
@@ -120,14 +120,16 @@ class Trainer:
                 else:
                     trial.workdir.write_status("finished", step=self.steps)
 
-    def _stretch_length(self, state: State, trials: int) -> int:
+    def _stretch_length(self, state: State) -> int:
         parameters = sum(leaf.size for leaf in jax.tree.leaves((state.params, self.fixed.constants)))
         budget = PARAMETER_VISITS_PER_CALL.get(jax.default_backend(), ACCELERATOR_VISITS_PER_CALL)
         affordable = int(budget / (parameters * (self.batches.size + 50)))  # an update costs like 50 examples
         return max(min(affordable, self.batches.longest_stretch, min(self.checkpoint_steps)), 1)
 
-    def _stretches(self, first_step: int, length: int) -> Iterator[tuple[range, Stretch]]:
+    def stretches(self, state: State, first_step: int) -> Iterator[tuple[range, Stretch]]:
         """Each ends at a checkpoint or before it. The next is read from disk while this one trains."""
+        length = self._stretch_length(state)
+        del state
         stops = sorted({first_step, *(step for step in self.checkpoint_steps if step > first_step)})
         spans = [
             range(at, min(at + length, b)) for a, b in itertools.pairwise(stops) for at in range(a, b, length)

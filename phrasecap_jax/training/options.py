@@ -9,7 +9,7 @@ PRECISIONS = {"float32": "highest", "tensorfloat32": "tensorfloat32", "bfloat16"
 class TrainOptions:
     """The config's `train.*` fields."""
 
-    learning_rate: float = 0.003  # applies to the mean loss of a batch
+    learning_rate: float = 0.01  # applies to the mean loss of a batch
     batch_size: int = 256
     epochs: int = 10
     min_steps: int = 200  # a small training set gets more epochs, to reach this many steps
