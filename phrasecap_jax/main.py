@@ -17,6 +17,7 @@ from phrasecap_jax.jobs.request import Request
 class Job(NamedTuple):
     summary: str
     flags: tuple[str, ...]
+    arguments: str = ""
 
 
 _TRAINING = ("config", "workdir", "distributed", "coordinator", "hosts", "host")
@@ -31,6 +32,9 @@ JOBS = {
         "Score a checkpoint, or each as it appears.", ("workdir", "split", "step", "follow", "config")
     ),
     "sweep": Job("Run the config's grid, and choose on validation.", ("config", "workdir", "shard")),
+    "caption": Job(
+        "Caption photos and folders of them.", ("workdir", "format", "step", "config"), "PATH ..."
+    ),
     "score": Job(
         "Score any system's captions.", ("captions", "references", "baseline", "meteor", "resamples")
     ),
@@ -47,6 +51,7 @@ _FLAGS = {
     "split": (flags.DEFINE_string, "val", "val (the default), test or train"),
     "step": (flags.DEFINE_string, "best", "best (the default), latest or a number"),
     "follow": (flags.DEFINE_bool, False, "score every checkpoint, until training ends"),
+    "format": (flags.DEFINE_string, "tsv", "tsv (the default), or jsonl with the phrases and their scores"),
     "shard": (flags.DEFINE_string, None, "K/N: do the K-th of N shares of the work"),
     "distributed": (flags.DEFINE_bool, False, "train on the hosts that SLURM, MPI or a TPU pod provides"),
     "coordinator": (flags.DEFINE_string, None, "HOST:PORT of host 0, to name the hosts yourself"),
@@ -94,23 +99,22 @@ def _dispatch(argv: Sequence[str]) -> None:
     if not argv or {"-h", "--help"} & set(rest):
         return print(_usage(job))
     given = [name for name in _FLAGS if values[name].present] + ["config"] * bool(overrides)
-    if unwanted := [f"--{name}" for name in given if name not in JOBS[job].flags] + arguments:
-        raise UserError(
-            f"{job or 'The main job'} takes no {unwanted[0]}. See {job} --help.".replace("  ", " ")
-        )
+    unwanted = [f"--{name}" for name in given if name not in JOBS[job].flags]
+    if unwanted := unwanted + ([] if JOBS[job].arguments else arguments):
+        raise UserError(f"{job or 'The main job'} takes no {unwanted[0]}. See --help.")
     return importlib.import_module(f"phrasecap_jax.jobs.{job or 'everything'}").run(
-        Request(values, overrides)
+        Request(values, overrides, arguments)
     )
 
 
 def _split_overrides(argv: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """They are typed by the config, which is not loaded yet, and for `eval` comes from the workdir."""
-    overrides, rest = {}, []
-    for word in argv:
-        if word.startswith("--config."):
+    overrides, rest, words = {}, [], list(argv)
+    while words:
+        if (word := words.pop(0)).startswith("--config."):
             name, equals, value = word.removeprefix("--config.").partition("=")
-            if not equals:
-                raise UserError(f"Write {word}=VALUE, with an equals sign.")
+            if not equals:  # as in absl, the value is the next word, and a switch needs none
+                value = words.pop(0) if words and not words[0].startswith("--") else "true"
             overrides[name] = value
         else:
             rest.append(word)
@@ -118,7 +122,12 @@ def _split_overrides(argv: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def _usage(job: str) -> str:
-    lines = [f"usage: phrasecap {job or '[JOB]'} [FLAG ...]", "", JOBS[job].summary, ""]
+    lines = [
+        f"usage: phrasecap {job or '[JOB]'} [FLAG ...] {JOBS[job].arguments}".strip(),
+        "",
+        JOBS[job].summary,
+        "",
+    ]
     lines += [f"  --{name:<13}{_FLAGS[name][2]}" for name in JOBS[job].flags]
     if not job:
         lines += ["", "Jobs, each with its own --help:"]

@@ -28,6 +28,10 @@ class Caption(NamedTuple):
     phrases: tuple[int, ...]  # the scored phrases that it uses, in order
     relaxation: str = ""  # the last constraint that had to go before a sentence survived
 
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
 
 @dataclasses.dataclass(frozen=True)
 class Ragged:

@@ -7,13 +7,12 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from phrasecap_jax.config import checks, default_config, fields
+from phrasecap_jax.config import default_config, fields
 from phrasecap_jax.curves import write_curves
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.jobs.request import Request
 from phrasecap_jax.pipeline.evaluation import Benchmark
 from phrasecap_jax.pipeline.model import Model
-from phrasecap_jax.pipeline.records import saved_config
 from phrasecap_jax.workdir import Workdir
 
 log = logging.getLogger(__name__)
@@ -67,10 +66,7 @@ def _follow(request: Request, workdir: Workdir) -> None:
 
 def _config_and_variant(request: Request, workdir: Workdir) -> tuple[ConfigDict, str]:
     """Changed settings name a folder of their own, so that the model's own scores stay."""
-    trained = saved_config(workdir)
-    changes = request.changes_to(trained)
-    config = fields.overridden(trained, changes)
-    checks.check(config, for_training=False)
+    config, changes = request.config_of(workdir)
     changes.pop("eval.patience_seconds", None)
     return config, fields.folder_name(changes)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import pathlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from phrasecap_jax.errors import UserError
@@ -23,6 +23,7 @@ _AFTER_TRAINING = ("data.", "decoder.", "eval.", "features.path", "features.ids_
 class Request:
     flags: Any
     overrides: Mapping[str, str]  # from --config.FIELD=VALUE
+    arguments: Sequence[str]
 
     def config(self) -> ConfigDict:
         from phrasecap_jax.config import checks, fields, loading
@@ -47,10 +48,12 @@ class Request:
         name = self.overrides.get("data.name", config.data.name)
         return Workdir(pathlib.Path("workdirs", f"{name}-{config.recipe}{suffix}"))
 
-    def changes_to(self, trained: ConfigDict) -> dict[str, Any]:
-        """How this command departs from a workdir's config. Of a --config, only its data counts."""
-        from phrasecap_jax.config import fields, loading
+    def config_of(self, workdir: Workdir) -> tuple[ConfigDict, dict[str, Any]]:
+        """A workdir's config with this command's changes, and those changes. A --config brings only its data."""
+        from phrasecap_jax.config import checks, fields, loading
+        from phrasecap_jax.pipeline.records import saved_config
 
+        trained = saved_config(workdir)
         saved, wanted = fields.flatten(trained), dict[str, Any]()
         if self.flags.config:
             given = fields.flatten(loading.load_config(self.flags.config))
@@ -64,7 +67,8 @@ class Request:
                 raise UserError(
                     f"The model was trained with {name}={saved[name]!r}, which cannot change now."
                 )
-        return changes
+        checks.check(config, for_training=False)
+        return config, changes
 
     def shard(self) -> slice:
         """Shard N is shard 0, so that job arrays may count from either."""

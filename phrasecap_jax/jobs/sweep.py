@@ -20,7 +20,8 @@ def run(request: Request) -> None:
         format_table([o.trial.settings | {"state": o.state} | headline(o.scores, metric) for o in outcomes])
     )
     if waiting := sum(outcome.state == "unfinished" for outcome in outcomes):
-        (folder / "winner.json").unlink(missing_ok=True)
+        for outdated in ("winner.json", "sweep.csv", "sweep.png"):
+            (folder / outdated).unlink(missing_ok=True)
         print(f"\nNo winner yet: {waiting} of {len(outcomes)} trials wait for other shards.")
         return
 

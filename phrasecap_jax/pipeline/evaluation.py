@@ -129,7 +129,7 @@ class Benchmark:
         captions: list[str] = []
         relaxations: collections.Counter[str] = collections.Counter()
         for images, phrase_scores, decoded in model.describe(self.split.features):
-            captions += (" ".join(caption.words) for caption in decoded)
+            captions += (caption.text for caption in decoded)
             relaxations.update(caption.relaxation for caption in decoded if caption.relaxation)
             for meter in meters:
                 meter.add(phrase_scores, truth.section(images))

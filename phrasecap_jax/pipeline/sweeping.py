@@ -26,7 +26,7 @@ from phrasecap_jax.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
-MOST_TRIALS = 10_000
+MOST_TRIALS = 1000
 
 
 @dataclasses.dataclass(frozen=True)

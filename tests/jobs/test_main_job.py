@@ -206,7 +206,7 @@ def test_a_folder_with_somebody_elses_files_is_left_alone(job, tmp_path):
         (["train"], "Name a config"),
         (["--confg=demo"], "Unknown command line flag 'confg'"),
         (["train", "--config=demo", "--follow"], "train takes no --follow"),
-        (["--config=demo", "--config.seed"], "--config.seed=VALUE"),
+        (["--config=demo", "--config.seed", "one"], "seed is 'one'; it must be a whole number"),
         (["prepare", "--config=demo", "--shard=3/2"], "--shard is '3/2'"),
         (["train", "--config=demo", "--hosts=2"], "--coordinator, --hosts and --host together"),
         (["eval", "--workdir=nowhere"], "nowhere is not a workdir"),
