@@ -1,11 +1,14 @@
 """What every experiment shares: where the data is, how time is taken, and where tables go."""
 
+import contextlib
 import os
 import pathlib
 import platform
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 RESULTS = pathlib.Path(__file__).parent / "results"
 
@@ -42,3 +45,25 @@ def write_table(name: str, title: str, method: str, rows: Sequence[Mapping[str, 
     page = "\n".join([f"# {title}", "", method, "", *(f"| {' | '.join(line)} |" for line in cells), ""])
     print(page)
     (RESULTS / f"{name}.md").write_text(page, encoding="utf-8")
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_gigabytes: float  # of the process's own memory: mapped files, which are page cache, do not count
+
+
+def run_command(*arguments: object, environment: Mapping[str, str] | None = None) -> Run:
+    """Runs phrasecap in a new process, so that start-up and compilation count."""
+    import psutil
+
+    command = [sys.executable, "-m", "phrasecap_jax.main", *map(str, arguments)]
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, env=os.environ | dict(environment or {}), stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            memory = process.memory_info()
+            peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+        time.sleep(0.02)
+    if process.returncode:
+        sys.exit(f"This failed: {' '.join(command)}")
+    return Run(time.perf_counter() - began, peak / 1e9)
