@@ -47,7 +47,10 @@ def remember(stage: str, entry_key: str, compute: Callable[[], files.Arrays]) ->
         pass
     except files.DamagedFile as error:
         log.warning("%s Computing it again.", error)
+        path.unlink(missing_ok=True)
     arrays = compute()
+    if path.exists():  # another run was quicker, and on other hardware its last bits may differ
+        return remember(stage, entry_key, compute)
     files.write_arrays(path, arrays)
     return arrays
 

@@ -18,8 +18,11 @@ PARTIAL = ".{}.partial"
 
 
 class DamagedFile(UserError):
-    def __init__(self, path: pathlib.Path, cause: Exception) -> None:
-        super().__init__(f"{path} is damaged ({cause}).")
+    def __init__(
+        self,
+        path: pathlib.Path,
+    ) -> None:
+        super().__init__(f"{path} is damaged.")
 
 
 @contextlib.contextmanager
@@ -53,7 +56,7 @@ def read_json(path: pathlib.Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:
-        raise DamagedFile(path, error) from error
+        raise DamagedFile(path) from error
 
 
 def write_arrays(path: pathlib.Path, arrays: Mapping[str, Any]) -> None:
@@ -66,7 +69,7 @@ def read_arrays(path: pathlib.Path) -> Arrays:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             return dict(archive)
     except (zipfile.BadZipFile, EOFError, ValueError) as error:
-        raise DamagedFile(path, error) from error
+        raise DamagedFile(path) from error
 
 
 def pack_json(value: Any) -> np.ndarray:

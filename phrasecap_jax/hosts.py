@@ -1,8 +1,12 @@
 """Training on several hosts. With one host, nothing here loads JAX or opens a socket."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
+
+from phrasecap_jax.errors import UserError
 
 Tree = TypeVar("Tree")
 
@@ -30,6 +34,18 @@ def join(coordinator: str | None, count: int | None, index: int | None) -> None:
 def is_first() -> bool:
     """Whether this is the host that reads and writes the workdir."""
     return _index == 0
+
+
+@contextlib.contextmanager
+def failing_together() -> Iterator[None]:
+    """An error on one host ends them all, where the others would wait for it. The block exchanges nothing."""
+    try:
+        yield
+    except (UserError, OSError):
+        highest(1)
+        raise
+    if highest(0) != [0]:
+        raise UserError("Another host has stopped with an error; see its log.")
 
 
 def from_first(tree: Tree) -> Tree:

@@ -88,21 +88,22 @@ def _dispatch(argv: Sequence[str]) -> None:
     values.set_gnu_getopt()
     for name, (define, default, description) in _FLAGS.items():
         define(name, default, description, flag_values=values)  # type: ignore[operator]
+    words = [word for word in rest if word not in ("-h", "--help")]
     try:
-        job, *arguments = values(["phrasecap", *(word for word in rest if word not in ("-h", "--help"))])[
-            1:
-        ] or [""]
+        _, *positional = values(["phrasecap", *words])
     except flags.Error as error:
         raise UserError(f"{error}. See --help.") from error
+    job, *arguments = positional or [""]
     if job not in JOBS:
         raise UserError(f"Unknown job {job!r}. Choose one of: {', '.join(filter(None, JOBS))}.")
-    if not argv or {"-h", "--help"} & set(rest):
-        return print(_usage(job))
+    if not argv or words != rest:
+        print(_usage(job))
+        return
     given = [name for name in _FLAGS if values[name].present] + ["config"] * bool(overrides)
     unwanted = [f"--{name}" for name in given if name not in JOBS[job].flags]
     if unwanted := unwanted + ([] if JOBS[job].arguments else arguments):
         raise UserError(f"{job or 'The main job'} takes no {unwanted[0]}. See --help.")
-    return importlib.import_module(f"phrasecap_jax.jobs.{job or 'everything'}").run(
+    importlib.import_module(f"phrasecap_jax.jobs.{job or 'everything'}").run(
         Request(values, overrides, arguments)
     )
 

@@ -51,6 +51,9 @@ class Ragged:
     def __getitem__(self, index: int) -> Int[np.ndarray, " length"]:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
 
+    def without_empty_lists(self) -> Ragged:
+        return Ragged(self.values, np.unique(self.offsets))
+
     def section(self, lists: slice) -> Ragged:
         offsets = self.offsets[lists.start : lists.stop + 1]
         return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])

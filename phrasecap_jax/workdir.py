@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import itertools
 import pathlib
+import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -85,11 +86,22 @@ class Workdir:
                 (self.path / name).rename(earlier.path / name)
         return earlier
 
+    def earlier(self) -> list[Workdir]:
+        return [Workdir(record.parent) for record in sorted(self.path.glob(f"earlier/*/{RECORD}"))]
+
     def copy_training_from(self, other: Workdir) -> None:
-        """For a run that differs from an ended one only in how it decodes or evaluates."""
+        """Takes over all that a run with the same training key has done. The status comes last."""
         for step in other.steps():
             self.write_head(step, other.head(step), other.validation(step))
-        files.write_json(self.path / STATUS, other.status())
+        for name in (CHECKPOINTS, TENSORBOARD):
+            if (other.path / name).exists():
+                shutil.copytree(other.path / name, self.path / name, dirs_exist_ok=True)
+        for name in (CURVES, STATUS):
+            if (other.path / name).exists():
+                files.write_text(self.path / name, (other.path / name).read_text(encoding="utf-8"))
+
+    def last_saved(self) -> float:
+        return max((path.stat().st_mtime for path in self.path.glob(CURVES)), default=0)
 
     def remove_partial_files(self) -> None:
         """What killed trainers left behind. Only the holder of the lock may call this."""

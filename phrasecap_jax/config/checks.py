@@ -22,6 +22,10 @@ _CHOICES = {
     "model.optimizer": ("adam", "sgd"),
     "model.phrase_init": ("word_vectors", "random"),
     "train.precision": PRECISIONS,
+    "sweep.metric": (
+        *(f"bleu{n}{penalty}" for penalty in ("", "_no_penalty") for n in range(1, 5)),
+        *("cider", "meteor", "nist", "rouge_l", "phrase_mean_average_precision", "phrase_precision_at_10"),
+    ),
 }
 _MANY = 2**31 - 1
 _RANGES = {

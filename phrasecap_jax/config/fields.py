@@ -54,6 +54,8 @@ def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     """A copy with these fields changed. A value given as text is read as its field's type."""
     config, fields = copy.deepcopy(config), flatten(config)
     for name, value in overrides.items():
+        if name == "recipe":
+            raise UserError("recipe is only a label. Choose a recipe with --config=NAME:RECIPE.")
         if name not in fields:
             similar = [field for field in fields if field.endswith(f".{name.rpartition('.')[2]}")]
             similar = similar or difflib.get_close_matches(name, fields, n=1)

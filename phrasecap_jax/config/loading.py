@@ -65,6 +65,7 @@ def _refuse_misspelt_fields(config: ConfigDict) -> None:
         "features": not isinstance(ENCODERS.get(config.features.encoder, ""), str),
     }
     fields = flatten(config)
+    del fields["recipe"]
     overridden(
         defaults, {name: value for name, value in fields.items() if not own_code.get(name.partition(".")[0])}
     )

@@ -31,7 +31,7 @@ def run(request: Request) -> None:
     for place, reason in sorted(problems.items()):
         log.warning("Skipped %s: %s.", photos[place].name, reason)
     readable = np.flatnonzero(rows.found)
-    for place, result in zip(readable, _results(model, Features(rows, readable)), strict=True):
+    for place, result in zip(readable.tolist(), _results(model, Features(rows, readable)), strict=True):
         name, as_json = photos[place].name, request.flags.format == "jsonl"
         print(json.dumps({"path": name, **result}) if as_json else f"{name}\t{result['caption']}")
     if problems:
@@ -41,8 +41,10 @@ def run(request: Request) -> None:
 def _photo_paths(arguments: Sequence[str]) -> Iterator[pathlib.Path]:
     for path in map(pathlib.Path, arguments):
         if path.is_dir():
-            visible = sorted(path.rglob("[!.]*"))
-            yield from (file for file in visible if file.suffix.lower() in SUFFIXES and not file.is_dir())
+            for file in sorted(path.rglob("*")):
+                is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+                if file.suffix.lower() in SUFFIXES and not is_hidden and not file.is_dir():
+                    yield file
         else:
             yield path
 

@@ -3,7 +3,6 @@
 import json
 import logging
 import time
-from typing import Any
 
 from ml_collections import ConfigDict
 
@@ -18,64 +17,71 @@ from phrasecap_jax.workdir import Workdir
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
+PATIENCE = "eval.patience_seconds"
 
 
 def run(request: Request) -> None:
-    workdir, flags = request.workdir(), request.flags
-    if flags.follow:
-        if flags.step != "best":
-            raise UserError("--follow scores every checkpoint, so it takes no --step.")
-        return _follow(request, workdir)
-    config, variant = _config_and_variant(request, workdir)
-    model = Model.load(workdir, flags.step, config)
-    variant = variant if flags.step == "best" else _at_step(model, variant)
-    benchmark = Benchmark.read(model, flags.split)
-    print(json.dumps(benchmark.evaluate(model, variant), indent=1))
-    return log.info("Wrote %s.", benchmark.folder(model, variant))
+    if not request.flags.follow:
+        _score_one(request, request.workdir())
+    elif request.flags.step == "best":
+        _follow(request, request.workdir())
+    else:
+        raise UserError("--follow scores every checkpoint, so it takes no --step.")
+
+
+def _score_one(request: Request, workdir: Workdir) -> None:
+    config, changes = _config_and_changes(request, workdir)
+    model = Model.load(workdir, request.flags.step, config)
+    tags = "" if request.flags.step == "best" else f"step{model.step}", changes
+    benchmark = Benchmark.read(model, request.flags.split)
+    print(json.dumps(benchmark.evaluate(model, *tags), indent=1))
+    log.info("Wrote %s.", benchmark.folder(model, *tags))
 
 
 def _follow(request: Request, workdir: Workdir) -> None:
-    """Prints a line of JSON for each checkpoint. A trainer that is away, as in a requeue, is waited for."""
-    heard_at, training_key, benchmark = time.monotonic(), None, None
-    config = fields.overridden(
-        default_config(""), {k: v for k, v in request.overrides.items() if k.startswith("eval.")}
-    )
-    curves: dict[int, dict[str, float]] = {}
+    """A trainer that is away, as in a requeue, is waited for. Any save of its own counts as a sign of life."""
+    given = {name: value for name, value in request.overrides.items() if name == PATIENCE}
+    patience = fields.overridden(default_config(""), given).eval.patience_seconds
+    follower, heard, heard_at = None, None, time.monotonic()
     while True:
-        if workdir.exists and training_key != (training_key := workdir.record()["training_key"]):
-            (config, variant), benchmark, curves = _config_and_variant(request, workdir), None, {}
-        state = workdir.status()["state"]  # read before the steps, so that the last one cannot slip by
-        for step in workdir.steps() if training_key else ():
-            if step not in curves:
-                model = Model(workdir, config, step)
-                benchmark = benchmark or Benchmark.read(model, request.flags.split)
-                scores = benchmark.evaluate_once(model, _at_step(model, variant))
-                print(json.dumps(scores), flush=True)
-                curves[step] = _numbers(scores)
-                write_curves(benchmark.folder(model, "-".join(filter(None, ("curves", variant)))), curves)
-                heard_at = time.monotonic()
-        if training_key and state != "unfinished":
-            return log.info("Training has %s, and every checkpoint is scored.", state)
-        if time.monotonic() - heard_at > config.eval.patience_seconds:
-            raise UserError(
-                f"No new checkpoint in {workdir} for {config.eval.patience_seconds:g} seconds "
-                "(eval.patience_seconds), and training has not finished."
-            )
+        if workdir.exists:
+            if follower is None or follower.training_key != workdir.record()["training_key"]:
+                follower = _Follower(request, workdir)
+                patience = follower.config.eval.patience_seconds
+            state = workdir.status()["state"]  # read before the steps, so that the last one cannot slip by
+            follower.catch_up()
+            if state != "unfinished":
+                break
+            if (news := (len(follower.curves), workdir.last_saved())) != heard:
+                heard, heard_at = news, time.monotonic()
+        if time.monotonic() - heard_at > patience:
+            raise UserError(f"No new checkpoint in {workdir} for {patience:g} seconds ({PATIENCE}).")
         time.sleep(POLL_SECONDS)
+    log.info("Training has %s, and every checkpoint is scored.", state)
 
 
-def _config_and_variant(request: Request, workdir: Workdir) -> tuple[ConfigDict, str]:
+class _Follower:
+    """Scores the checkpoints of one training, and prints a line of JSON for each."""
+
+    def __init__(self, request: Request, workdir: Workdir) -> None:
+        self.workdir, self.split = workdir, request.flags.split
+        self.training_key = workdir.record()["training_key"]
+        self.config, self.changes = _config_and_changes(request, workdir)
+        self.benchmark: Benchmark | None = None
+        self.curves: dict[int, dict[str, float]] = {}
+
+    def catch_up(self) -> None:
+        for step in sorted(set(self.workdir.steps()) - self.curves.keys()):
+            model = Model(self.workdir, self.config, step)
+            self.benchmark = self.benchmark or Benchmark.read(model, self.split)
+            scores = self.benchmark.evaluate_once(model, f"step{step}", self.changes)
+            print(json.dumps(scores), flush=True)
+            self.curves[step] = {f"{self.split}/{k}": v for k, v in scores.items() if isinstance(v, float)}
+            write_curves(self.benchmark.folder(model, "curves", self.changes), self.curves)
+
+
+def _config_and_changes(request: Request, workdir: Workdir) -> tuple[ConfigDict, str]:
     """Changed settings name a folder of their own, so that the model's own scores stay."""
     config, changes = request.config_of(workdir)
-    changes.pop("eval.patience_seconds", None)
+    changes.pop(PATIENCE, None)
     return config, fields.folder_name(changes)
-
-
-def _at_step(model: Model, variant: str) -> str:
-    return "-".join(filter(None, (f"step{model.step}", variant)))
-
-
-def _numbers(scores: dict[str, Any]) -> dict[str, float]:
-    return {
-        f"{scores['evaluated']}/{name}": value for name, value in scores.items() if isinstance(value, float)
-    }

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
     from phrasecap_jax.workdir import Workdir
 
+_DATA = ("data.", "features.path", "features.ids_path")
 # What may change when a trained model is used. The weights are pinned by hash, so they may only move.
-_AFTER_TRAINING = ("data.", "decoder.", "eval.", "features.path", "features.ids_path", "features.weights")
+_AFTER_TRAINING = (*_DATA, "decoder.", "eval.", "features.weights")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,16 +51,17 @@ class Request:
 
     def config_of(self, workdir: Workdir) -> tuple[ConfigDict, dict[str, Any]]:
         """A workdir's config with this command's changes, and those changes. A --config brings only its data."""
-        from phrasecap_jax.config import checks, fields, loading
+        from phrasecap_jax.config import checks, default_config, fields, loading
         from phrasecap_jax.pipeline.records import saved_config
 
         trained = saved_config(workdir)
         saved, wanted = fields.flatten(trained), dict[str, Any]()
         if self.flags.config:
             given = fields.flatten(loading.load_config(self.flags.config))
-            if given["data.name"] != saved["data.name"] or given["data.path"]:
-                sources = ("data.", "features.path", "features.ids_path")
-                wanted = {name: value for name, value in given.items() if name.startswith(sources)}
+            data = {name: value for name, value in given.items() if name.startswith(_DATA)}
+            unset = fields.flatten(default_config(""))
+            if any(value not in (saved.get(name), unset.get(name)) for name, value in data.items()):
+                wanted = data
         config = fields.with_absolute_paths(fields.overridden(trained, wanted | dict(self.overrides)))
         changes = {name: value for name, value in fields.flatten(config).items() if value != saved[name]}
         for name in changes:

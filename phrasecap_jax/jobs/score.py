@@ -14,6 +14,8 @@ def run(request: Request) -> None:
     flags = request.flags
     if not (flags.captions and flags.references):
         raise UserError("score needs --captions=FILE and --references=FILE.")
+    if not 0 <= flags.resamples <= 100_000:
+        raise UserError(f"--resamples is {flags.resamples}; it must be between 0 and 100000.")
     captions = read_captions(flags.captions)
     references = {image: texts for image, texts in read_references(flags.references).items() if texts}
     _require_all(captions, references, flags.references)

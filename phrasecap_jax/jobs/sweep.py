@@ -14,14 +14,15 @@ def run(request: Request) -> None:
     config = request.config()
     folder, metric = request.workdir(config, "-sweep").path, config.sweep.metric
     sweep = Sweep(config, folder)
-    sweep.run(request.shard())
+    shard = request.shard()
+    for outdated in ("winner.json", "sweep.csv", "sweep.png"):
+        (folder / outdated).unlink(missing_ok=True)
+    sweep.run(shard)
     outcomes = sweep.outcomes()
     print(
         format_table([o.trial.settings | {"state": o.state} | headline(o.scores, metric) for o in outcomes])
     )
     if waiting := sum(outcome.state == "unfinished" for outcome in outcomes):
-        for outdated in ("winner.json", "sweep.csv", "sweep.png"):
-            (folder / outdated).unlink(missing_ok=True)
         print(f"\nNo winner yet: {waiting} of {len(outcomes)} trials wait for other shards.")
         return
 

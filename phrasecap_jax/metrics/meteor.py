@@ -23,6 +23,10 @@ class _UnavailableError(Exception):
     pass
 
 
+def is_installed() -> bool:
+    return bool(shutil.which("java") and importlib.util.find_spec("pycocoevalcap"))
+
+
 def statistics(
     pairs: Iterable[tuple[Sequence[str], Sequence[Sequence[str]]]],
 ) -> Float[np.ndarray, "pairs 23"] | None:

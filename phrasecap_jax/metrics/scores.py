@@ -17,7 +17,7 @@ from phrasecap_jax.metrics import meteor as meteor_jar
 from phrasecap_jax.metrics.cider import Cider
 from phrasecap_jax.metrics.ngram_table import NgramTable, Overlap, Text
 
-_VERSION = 1  # in the signature; raise it when a change moves any score
+VERSION = 1  # in the signature; raise it when a change moves any score
 
 
 class References:
@@ -173,7 +173,7 @@ def _share_of_new(captions: Sequence[str], training_captions: Iterable[str]) -> 
 def _signature(references: References, meteor: bool, resamples: int, seed: int) -> str:
     fewest, most = references.counts.min(), references.counts.max()
     fields = [
-        f"phrasecap-metrics:{_VERSION}",
+        f"phrasecap-metrics:{VERSION}",
         f"images:{len(references)}",
         f"refs:{most}" if fewest == most else f"refs:{fewest}-{most}",
         "tok:ptb-lower-nopunct|bleu:closest|rouge:l-1.2|cider:d-corpus|nist:mteval-v13a",

@@ -14,8 +14,9 @@ from typing import Any
 from phrasecap_jax import cache, files
 from phrasecap_jax.data.dataset import Dataset, first_few
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.metrics import meteor
 from phrasecap_jax.metrics.retrieval import LEBRET_TOP, PhraseRanking, PhraseRecall
-from phrasecap_jax.metrics.scores import References, score_captions
+from phrasecap_jax.metrics.scores import VERSION, References, score_captions
 from phrasecap_jax.pipeline.language import reference_phrases
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.pipeline.splits import FoundPhotos, Split, join_precomputed, read_data
@@ -51,10 +52,15 @@ class Benchmark:
             split = FoundPhotos.of(name, examples, config.data.max_missing).encoded(encoder)
         else:
             split = join_precomputed(config, {name: examples})[name]
-        is_same_set = config.data.name == model.record["data"]["name"]
+            _refuse_replaced_features(model, dataset)
+        # COCO's ids name the same photo in any copy of it; file names do so only within one.
+        is_same_place = (
+            config.data.name == "coco" or config.data.path == model.record["config"]["data"]["path"]
+        )
+        is_same_set = dataset.provenance["name"] == model.record["data"]["name"]
         if not examples[0].captions or (name == "train" and is_same_set):
             return cls(split, dataset)
-        seen = _trained_on(model, split, is_same_set)
+        seen = _trained_on(model, split, is_same_set and is_same_place)
         if all(seen):
             raise UserError(f"The model trained on every image in {name}, so none is left to score.")
         if any(seen):
@@ -71,28 +77,29 @@ class Benchmark:
         return References([example.captions for example in self.split.examples])
 
     def key(self, model: Model) -> str:
-        settings = model.config.decoder.to_dict(), model.config.eval.meteor, model.config.eval.resamples
+        with_meteor = model.config.eval.meteor and meteor.is_installed()
+        settings = model.config.decoder.to_dict(), with_meteor, model.config.eval.resamples, VERSION
         return cache.key(
             model.record["training_key"], model.step, self.split.key, self.split.skipped, settings
         )
 
-    def folder(self, model: Model, variant: str = "") -> pathlib.Path:
-        return model.workdir.path / EVAL / "-".join(filter(None, (self.split.name, variant)))
+    def folder(self, model: Model, *tags: str) -> pathlib.Path:
+        return model.workdir.path / EVAL / "-".join(filter(None, (self.split.name, *tags)))
 
-    def earlier_scores(self, model: Model, variant: str = "") -> dict[str, Any] | None:
+    def earlier_scores(self, model: Model, *tags: str) -> dict[str, Any] | None:
         """Those that an evaluation of the same model, data and settings left."""
-        folder = self.folder(model, variant)
+        folder = self.folder(model, *tags)
         if not ((folder / SCORES).exists() and (folder / CAPTIONS).exists()):
             return None
         scores = files.read_json(folder / SCORES)
         return scores if scores.get("key") == self.key(model) else None
 
-    def evaluate_once(self, model: Model, variant: str = "") -> dict[str, Any]:
-        return self.earlier_scores(model, variant) or self.evaluate(model, variant)
+    def evaluate_once(self, model: Model, *tags: str) -> dict[str, Any]:
+        return self.earlier_scores(model, *tags) or self.evaluate(model, *tags)
 
-    def evaluate(self, model: Model, variant: str = "") -> dict[str, Any]:
+    def evaluate(self, model: Model, *tags: str) -> dict[str, Any]:
         """Writes captions.json and then scores.json."""
-        split, folder = self.split, self.folder(model, variant)
+        split, folder = self.split, self.folder(model, *tags)
         if split.skipped and not self.has_references:
             raise UserError(
                 f"{split.skipped:,} photos of {split.name} are missing or unreadable (named above), and a "
@@ -144,6 +151,19 @@ class Benchmark:
         )
         retrieval = {f"phrase_{name}": value for meter in meters for name, value in meter.result().items()}
         return captions, scores | retrieval | {"relaxed": dict(relaxations)}
+
+
+def _refuse_replaced_features(model: Model, dataset: Dataset) -> None:
+    """Other features under the training file's name would give wrong scores in the model's own folder."""
+    if model.config.features.path != model.record["config"]["features"]["path"]:
+        return
+    known = dict(zip(model.trained_on("ids")[:16], model.trained_on("digests"), strict=False))
+    if sample := [example for example in dataset.splits["train"] if example.id in known]:
+        train = join_precomputed(model.config, {"train": sample})["train"]
+        if set(train.digests).isdisjoint(known.values()):
+            raise UserError(
+                f"{model.config.features.path} no longer holds the features that the model trained on."
+            )
 
 
 def _trained_on(model: Model, split: Split, is_same_set: bool) -> Sequence[bool]:

@@ -56,7 +56,7 @@ class Model:
         if not self.record["encoder"]:
             raise UserError(
                 f"{self.workdir} was trained on precomputed features, so it takes features of the same kind "
-                "(--config.features.path) and not photos."
+                "and not photos. Give them to eval with --config.features.path."
             )
         encoder = PhotoEncoder(self.config.features, self.workdir.part("encoder"))
         if encoder.identity["weights_sha256"] != (pinned := self.record["encoder"]["weights_sha256"]):

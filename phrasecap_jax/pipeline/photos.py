@@ -126,6 +126,19 @@ class PhotoEncoder:
         keep_compiled_programs()
         return encoders.load_encoder(self.options, self.fitted)
 
+    def _features(self, pixels: encoders.Pixels) -> encoders.Features:
+        """Checked before they are cached, as the encoder may be a config file's own."""
+        features = np.asarray(self._network(pixels))
+        if (
+            features.shape != (wanted := (len(pixels), self.spec.feature_size))
+            or not np.isfinite(features).all()
+        ):
+            raise UserError(
+                f"The {self.options.encoder} encoder must give finite features of shape {wanted}, but gave "
+                f"shape {features.shape} with {np.count_nonzero(~np.isfinite(features))} NaNs or infinities."
+            )
+        return features
+
     def _decode(self, photo: Photo) -> tuple[str, np.ndarray]:
         """With the digest of the very bytes that were decoded, in case the file has changed."""
         from phrasecap_jax.data.images import UnreadablePhoto, decode_photo
@@ -159,7 +172,7 @@ class PhotoEncoder:
             while True:
                 batch = {} if interrupts.received() else dict(itertools.islice(decoded, batch_size))
                 if batch:
-                    unsaved.update(zip(batch, self._network(np.stack(list(batch.values()))), strict=True))
+                    unsaved.update(zip(batch, self._features(np.stack(list(batch.values()))), strict=True))
                     bar.update(len(batch))
                 is_due = (
                     time.monotonic() - saved_at > SAVE_SECONDS or len(unsaved) * store.row_bytes > SAVE_BYTES

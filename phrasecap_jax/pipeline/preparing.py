@@ -59,7 +59,7 @@ class Prepared:
             features,
             self._scaling(config, features),
             phrases,
-            Ragged(labels.values, np.unique(labels.offsets)),
+            labels.without_empty_lists(),
             counts,
             functools.partial(language.initial_phrase_vectors, config, train.examples, phrases),
         )

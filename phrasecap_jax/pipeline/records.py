@@ -52,9 +52,7 @@ def begin(config: ConfigDict, prepared: Prepared, workdir: Workdir) -> None:
     """Readies a locked workdir for this data, setting aside a model of other data."""
     fingerprint = data_key(config, prepared)
     if workdir.exists and workdir.record()["data_fingerprint"] != fingerprint:
-        log.warning(
-            "The data has changed, so training starts anew. The earlier model is in %s.", workdir.retire()
-        )
+        log.warning("The data has changed. The earlier model is now in %s.", workdir.retire())
     workdir.remove_partial_files()
     made = (
         workdir.record()
@@ -82,6 +80,11 @@ def begin(config: ConfigDict, prepared: Prepared, workdir: Workdir) -> None:
         )
         workdir.write_part("language", prepared.language.arrays)
         workdir.write_part("encoder", prepared.encoder.fitted if prepared.encoder else {})
+        for earlier in reversed(workdir.earlier()):  # as when a photo was missing for a moment
+            if earlier.record()["training_key"] == workdir.record()["training_key"]:
+                log.info("%s was trained on this very data, so it is taken up again.", earlier)
+                workdir.copy_training_from(earlier)
+                break
 
 
 def _versions() -> dict[str, str | None]:

@@ -99,9 +99,15 @@ def join_precomputed(config: ConfigDict, splits: Mapping[str, Sequence[Example]]
 def _digest_rows(split: Split, path: str) -> files.Arrays:
     digests: list[str] = []
     for images, block in split.features.blocks():
-        if not (is_finite := np.isfinite(block).all(1)).all():
-            image = split.examples[images.start + int(is_finite.argmin())].id
-            raise UserError(f"{path}: the features of image {image} hold NaN or infinity.")
+        largest = np.abs(block).max(1)
+        if not (
+            is_usable := (largest == 0) | ((largest > 1e-12) & (largest < 1e12))
+        ).all():  # squares must fit
+            image = split.examples[images.start + int(is_usable.argmin())].id
+            raise UserError(
+                f"{path}: the features of image {image} hold NaN or infinity, or their largest is outside "
+                "1e-12 to 1e12."
+            )
         digests += (cache.digest(row.tobytes()) for row in block)
     return {"digests": np.array(digests, f"S{cache.DIGEST_LENGTH}")}
 

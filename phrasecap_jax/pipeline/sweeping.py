@@ -17,6 +17,7 @@ from phrasecap_jax import cache
 from phrasecap_jax.config import fields
 from phrasecap_jax.config.checks import check
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.metrics import meteor
 from phrasecap_jax.pipeline import records
 from phrasecap_jax.pipeline.evaluation import Benchmark
 from phrasecap_jax.pipeline.model import Model
@@ -45,6 +46,8 @@ class Outcome:
 
 class Sweep:
     def __init__(self, config: ConfigDict, folder: pathlib.Path) -> None:
+        if config.sweep.metric == "meteor" and not meteor.is_installed():
+            raise UserError("sweep.metric is 'meteor', which needs Java and the meteor extra.")
         self.config, self.folder = config, folder
         self.trials = [self._trial(settings) for settings in _grid(config.sweep.grid)]
         if len({trial.workdir for trial in self.trials}) < len(self.trials):

@@ -27,16 +27,23 @@ if TYPE_CHECKING:
 
 def train(config: ConfigDict, workdir: Workdir) -> Prepared:
     """Prepares the data and trains, or resumes, or finds nothing to do."""
-    with claimed(config, workdir):
-        prepared = prepare(config)
+    with contextlib.ExitStack() as claim:
+        with hosts.failing_together():
+            claim.enter_context(claimed(config, workdir))
+            prepared = prepare(config)
         train_together({workdir: config}, prepared)
+    with hosts.failing_together():
+        _refuse_if_diverged(workdir)
+    return prepared
+
+
+def _refuse_if_diverged(workdir: Workdir) -> None:
     if hosts.is_first() and (status := workdir.status())["state"] == "diverged":
         kept = f"The last good checkpoint, step {steps[-1]}, stays. " if (steps := workdir.steps()) else ""
         raise UserError(
             f"Training diverged: the loss stopped being finite at step {status['step']}, with learning rate "
             f"{status['learning_rate']:g}. {kept}Lower --config.train.learning_rate, in another --workdir."
         )
-    return prepared
 
 
 @contextlib.contextmanager
@@ -57,10 +64,9 @@ def train_together(runs: Mapping[Workdir, ConfigDict], prepared: Prepared) -> No
             records.begin(own, prepared, workdir)
     key = np.frombuffer(records.training_key(config, prepared).encode(), np.uint8)
     first_key, is_due = hosts.from_first((key, np.array([w.status()["state"] == "unfinished" for w in runs])))
-    if not np.array_equal(key, first_key):
-        raise UserError(
-            "This host's data or settings differ from the first host's. Give all the same command."
-        )
+    with hosts.failing_together():
+        if not np.array_equal(key, first_key):
+            raise UserError("This host's data or settings differ from host 0's. Give all the same command.")
     if not is_due.any():
         return
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import logging
 import pathlib
 import shutil
+import sys
 import zlib
+from collections.abc import Iterator
 from typing import TypeVar
 
 import jax
@@ -50,6 +53,8 @@ class Checkpoints:
         for step in reversed(self.steps()):
             try:
                 return step, self._read(step, like)
+            except (MemoryError, PermissionError):
+                raise
             except Exception as error:  # each damaged file of a checkpoint fails in its own way
                 aside = self.path / f"{step}.damaged"
                 log.warning(
@@ -73,13 +78,29 @@ class Checkpoints:
         return self.path.absolute() / str(step)
 
 
-def _checkpointer() -> ocp.Checkpointer:
-    """It waits for no other host, and does not compress: parameters hardly shrink."""
-    alone = ocp.options.MultiprocessingOptions(
-        primary_host=0, active_processes={0}, barrier_sync_key_prefix="alone"
+@contextlib.contextmanager
+def _checkpointer() -> Iterator[ocp.Checkpointer]:
+    """It waits for no other host. Parameters hardly compress, and OCDBT loses files under a path with brackets."""
+    alone = ocp.options.MultiprocessingOptions(active_processes={0}, barrier_sync_key_prefix="alone")
+    handler = ocp.PyTreeCheckpointHandler(
+        multiprocessing_options=alone, use_compression=False, use_ocdbt=False
     )
-    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone, use_compression=False)
-    return ocp.Checkpointer(handler, multiprocessing_options=alone)
+    orbax_log = logging.getLogger("absl")
+    was_disabled, orbax_log.disabled = orbax_log.disabled, True  # it logs a traceback for what it also raises
+    try:
+        with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
+            yield checkpointer
+    except Exception:
+        sys.unraisablehook = _ignore_closed_loop
+        raise
+    finally:
+        orbax_log.disabled = was_disabled
+
+
+def _ignore_closed_loop(unraisable: sys.UnraisableHookArgs) -> None:
+    """Once one array has failed, each of the others reports late to an event loop that Orbax has closed."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
 
 
 def _named_arrays(tree: object) -> dict[str, np.ndarray]:

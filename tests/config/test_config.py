@@ -35,6 +35,8 @@ def test_overrides_take_their_fields_types():
         ({"model.rnak": "4"}, "Unknown config field model.rnak. Did you mean model.rank"),
         ({"learning_rate": "4"}, "Did you mean train.learning_rate"),
         ({"model.rank": "4.5"}, "model.rank is '4.5'; it must be a whole number"),
+        ({"recipe": "cosmos"}, "--config=NAME:RECIPE"),
+        ({"sweep.metric": "CIDEr"}, "sweep.metric is 'CIDEr'"),
         ({"model.rank": "0"}, "model.rank is 0"),
         ({"train.learning_rate": "nan"}, "train.learning_rate is nan"),
         ({"data.restval": "perhaps"}, "true or false"),

@@ -1,4 +1,4 @@
-"""Runs the command, and sends itself a real signal at a chosen moment.
+"""Runs the command, and sends itself a real signal at a chosen moment. With FULL, its writes start to fail.
 
 python -m tests.jobs.signalled SIGNAL DOTTED.FUNCTION NTH_CALL ARGUMENT...
 """
@@ -6,6 +6,7 @@ python -m tests.jobs.signalled SIGNAL DOTTED.FUNCTION NTH_CALL ARGUMENT...
 import itertools
 import os
 import pkgutil
+import resource
 import signal
 import sys
 
@@ -20,7 +21,10 @@ original = getattr(owner, attribute)
 
 
 def signalling(*args, **kwargs):
-    if next(calls) == int(call):
+    is_due = next(calls) == int(call)
+    if is_due and name == "FULL":
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+    elif is_due:
         os.kill(os.getpid(), signal.Signals[name])
     return original(*args, **kwargs)
 

@@ -1,10 +1,12 @@
 import json
+import shutil
 
 from tests import toy
 
 
 def test_a_folder_gets_the_captions_that_evaluation_gave(command, finished, data):
     (data / "images/._test_00000.png").write_text("macOS metadata")
+    shutil.copytree(data / "images", data / "images/.thumbnails")
     lines = command("caption", f"--workdir={finished()}", data / "images").out.splitlines()
     assert len(lines) == 120
     for row in toy.read(finished() / "eval/test/captions.json"):

@@ -67,6 +67,28 @@ def test_on_another_data_set_photos_that_trained_are_left_out_and_counted(comman
     assert "renamed.png" in result.err
 
 
+def test_a_config_file_that_moves_only_the_photos_is_followed(command, trained, tmp_path):
+    body = "config = default_config('flickr8k'); config.data.images = 'elsewhere'; return config"
+    (tmp_path / "moved.py").write_text(
+        f"from phrasecap_jax.config import default_config\ndef get_config(): {body}"
+    )
+    flags = (
+        f"--config={tmp_path / 'moved.py'}",
+        f"--config.data.path={toy.read(trained / 'run.json')['config']['data']['path']}",
+    )
+    assert "elsewhere" in command("eval", f"--workdir={trained}", *flags, status=1).err
+
+
+def test_other_photos_under_the_training_photos_names_are_scored(command, trained, data):
+    shutil.copy(data / "images/test_00000.png", data / "images/train_00000.png")
+    (data / toy.LISTS["test"]).write_text("train_00000.png")
+    (data / toy.LISTS["train"]).write_text("train_00001.png")
+    scores = json.loads(
+        command("eval", f"--workdir={trained}", "--split=test", f"--config.data.path={data}").out
+    )
+    assert (scores["images"], scores["left_out_as_trained_on"]) == (1, 0)
+
+
 def test_a_split_without_references_gives_a_submission_that_misses_no_photo(command, trained, data):
     (data / "annotations").mkdir()
     (data / "test2014").mkdir()

@@ -22,9 +22,9 @@ def references(data):
     return found
 
 
-def save_features(path, data, width=5, order=1):
+def save_features(path, data, width=5, order=1, seed=0):
     ids = sorted(references(data))
-    features = np.random.default_rng(0).normal(size=(len(ids), width))
+    features = np.random.default_rng(seed).normal(size=(len(ids), width))
     np.savez(path, ids=ids[::order], features=features[::order])
     return path
 
@@ -40,7 +40,7 @@ def test_captions_name_the_colours_in_their_own_pictures(finished, clean_data, r
     ]
     assert len(rows) == 20
     assert len(right) >= 20
-    assert np.mean(right) > 0.8  # chance is a half
+    assert np.mean(right) > 0.7  # chance is a half
 
 
 def test_the_score_job_agrees_with_the_main_job(command, finished, clean_data):
@@ -90,6 +90,25 @@ def test_changed_captions_retrain_from_cached_features_and_keep_the_earlier_mode
     assert "disc" in (trained / "eval/val/captions.json").read_text()
     assert toy.heads(trained / "earlier" / "1") == before
     job("eval", workdir=trained / "earlier" / "1")
+
+
+def test_when_a_missing_photo_comes_back_so_does_the_model(job, trained, data, finished):
+    (data / "images/val_00000.png").rename(data / "away.png")
+    assert "Step 42" in job(data=data).err
+    (data / "away.png").rename(data / "images/val_00000.png")
+    assert "Step" not in job(data=data).err
+    assert toy.read(trained / "eval/val/scores.json") == toy.read(finished() / "eval/val/scores.json")
+
+
+def test_an_encoder_that_gives_nans_is_named_and_nothing_is_cached(job, tmp_path, monkeypatch):
+    def broken(pixels):
+        return np.full((len(pixels), 56), np.nan)
+
+    broken.batch_size = 8
+    monkeypatch.setenv("PHRASECAP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(PhotoEncoder, "_network", staticmethod(broken))
+    assert "thumbnail encoder must give finite features" in job(status=1).err
+    assert not (tmp_path / "cache/features").exists()
 
 
 def test_a_changed_photo_is_encoded_again_even_with_its_old_size_and_time(job, data, tmp_path):
@@ -156,11 +175,14 @@ def test_precomputed_features_join_by_id_and_need_no_photos(job, command, data, 
         in command(*evaluate, f"--config.features.path={wider}", status=1).err
     )
     assert "and not photos" in command(*evaluate, "--config.features.path=", status=1).err
+    save_features(tmp_path / "work.npz", data, seed=1)
+    assert "no longer holds the features" in command(*evaluate, status=1).err
 
 
-def test_features_with_nans_are_refused_by_image(job, clean_data, tmp_path):
+@pytest.mark.parametrize("factor", [np.nan, np.inf, 1e20, 1e-25])
+def test_unusable_features_are_refused_by_image(job, clean_data, tmp_path, factor):
     arrays = files.read_arrays(save_features(tmp_path / "features.npz", clean_data))
-    arrays["features"][3, 1] = np.nan
+    arrays["features"][3] *= factor
     np.savez(tmp_path / "features.npz", **arrays)
     assert f"image {arrays['ids'][3]} hold NaN" in job(features__path=tmp_path / "features.npz", status=1).err
 

@@ -23,7 +23,7 @@ INSIDE_A_SAVE = "orbax.checkpoint.PyTreeCheckpointHandler.finalize"
 def start(clean_data, tmp_path):
     started = []
 
-    def start(*arguments, at=None, recipe="lebret", devices=1, **options):
+    def start(*arguments, at=None, recipe="lebret", devices=1):
         program = ["tests.jobs.signalled", *map(str, at)] if at else ["phrasecap_jax.main"]
         shared = (
             f"--config={toy.CONFIG}:{recipe}",
@@ -33,7 +33,7 @@ def start(clean_data, tmp_path):
         environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, "-m", *program, *shared, *arguments]
-        started.append(subprocess.Popen(command, cwd=toy.ROOT, env=environment, **pipes, **options))
+        started.append(subprocess.Popen(command, cwd=toy.ROOT, env=environment, **pipes))
         return started[-1]
 
     yield start
@@ -120,14 +120,16 @@ def test_two_runs_fill_one_cache_at_once(start, job, finished, tmp_path, monkeyp
     assert_same_run(tmp_path / "work", unbroken)
 
 
-def test_a_write_that_fails_is_one_message_and_loses_nothing(start, job, finished, tmp_path):
-    import resource
-
+@pytest.mark.parametrize(
+    ("writer", "message"),
+    [
+        ("phrasecap_jax.training.checkpoints.Checkpoints.save", "Could not save the checkpoint of step 28"),
+        ("phrasecap_jax.workdir.Workdir.write_head", "28.npz'. Free some space"),
+    ],
+)
+def test_a_write_that_fails_is_one_message_and_loses_nothing(start, job, finished, tmp_path, writer, message):
     unbroken = finished()
-    finish(start(at=("SIGKILL", STEP, 2)), -signal.SIGKILL)
-    limit = 2 * (tmp_path / "work/heads/14.npz").stat().st_size  # a head fits, and a checkpoint does not
-    _, err = finish(start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))), 1)
-    assert "Could not save the checkpoint of step 28" in err
+    assert message in finish(start(at=("FULL", writer, 2)), 1)[1]
     assert "from step 14" in job().err
     assert_same_run(tmp_path / "work", unbroken)
 
@@ -143,12 +145,12 @@ def test_three_devices_agree_with_one_and_their_checkpoint_restores_on_it(
 
 
 def test_two_hosts_stop_together_resume_and_agree_with_one_device(start, finished, tmp_path):
-    def start_both(second_stops_at=0):
+    def start_both(*extra, second_stops_at=0):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         flags = f"--coordinator=127.0.0.1:{port}", "--hosts=2", "--config.train.resident_gigabytes=0"
         moments = ("SIGTERM", STEP, 0), ("SIGTERM", STEP, second_stops_at)
-        return [start(*flags, f"--host={host}", devices=2, at=at) for host, at in enumerate(moments)]
+        return [start(*flags, *extra, f"--host={host}", devices=2, at=at) for host, at in enumerate(moments)]
 
     unbroken = finished()
     for process in start_both(second_stops_at=20):
@@ -157,4 +159,6 @@ def test_two_hosts_stop_together_resume_and_agree_with_one_device(start, finishe
     first, second = map(finish, start_both())
     assert "Resuming" in first[1]
     assert "Trained on" not in second[0]
+    first, second = (finish(process, 1) for process in start_both("--config.seed=1"))
+    assert ("seed=0 (now 1)" in first[1], "Another host has stopped" in second[1]) == (True, True)
     toy.assert_close_heads(tmp_path / "work", unbroken)

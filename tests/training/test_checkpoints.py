@@ -10,7 +10,7 @@ def state(step):
 
 @pytest.fixture
 def checkpoints(tmp_path):
-    checkpoints = Checkpoints(tmp_path / "checkpoints")
+    checkpoints = Checkpoints(tmp_path / "run [1]" / "checkpoints")
     for step in (1, 2, 10):
         checkpoints.save(step, state(step))
     return checkpoints
