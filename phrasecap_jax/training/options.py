@@ -10,7 +10,7 @@ class TrainOptions:
     """The config's `train.*` fields."""
 
     learning_rate: float = 0.01  # applies to the mean loss of a batch
-    batch_size: int = 256
+    batch_size: int = 128
     epochs: int = 10
     min_steps: int = 200  # a small training set gets more epochs, to reach this many steps
     precision: str = "float32"  # of matrix products
