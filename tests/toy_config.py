@@ -29,7 +29,7 @@ def get_config(recipe="lebret"):
     config.features.encoder = "thumbnail"
     config.model.rank = 16
     config.train.update({"batch_size": 16, "epochs": 6, "min_steps": 0, "checkpoints": 3})
-    config.train.learning_rate = {"cosmos": 2.0, "lebret": 0.03}.get(recipe, config.train.learning_rate)
+    config.train.learning_rate = {"lebret": 0.03}.get(recipe, config.train.learning_rate)
     config.phrases.min_count = config.phrases.min_images = 4
     config.eval.update({"meteor": False, "resamples": 20})
     return config

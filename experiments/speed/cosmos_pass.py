@@ -12,7 +12,7 @@ from experiments.measuring import hardware, write_table
 from phrasecap_jax.pipeline.preparing import prepare
 from phrasecap_jax.pipeline.training import build_trainer
 
-PLAIN_RATE = 2**-3  # the best on validation of the paper's four
+PLAIN_RATE = 2**-3  # the highest of the paper's four
 
 
 def compare(share: float, passes: int) -> list[dict[str, object]]:

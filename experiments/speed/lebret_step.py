@@ -18,7 +18,7 @@ from phrasecap_jax.text.phrase_set import distinct
 from phrasecap_jax.training.loop import Trainer
 from phrasecap_jax.training.options import PRECISIONS, TrainOptions
 
-SIZE, RANK, BATCH = 4096, 400, 256
+SIZE, RANK, BATCH = 4096, 400, TrainOptions.batch_size
 KINDS = {"NP": (8982, 11), "VP": (3083, 3), "PP": (189, 6)}  # Table 2's phrases, and an image's uses of them
 MODEL = ModelOptions(rank=RANK, phrase_init="random")
 
@@ -100,7 +100,7 @@ def products(steps: int) -> Callable[[], None]:
 
 def main() -> None:
     on_cpu = jax.default_backend() == "cpu"
-    steps = 40 if on_cpu else 82_783 // BATCH
+    steps = 60 if on_cpu else 82_783 // BATCH
     data = synthetic_set(steps * BATCH)
     contenders = {"PyTorch, float32": pytorch(data)}
     contenders |= {f"ours, {precision}": ours(data, precision) for precision in ("float32", "bfloat16")}

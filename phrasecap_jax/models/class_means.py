@@ -10,8 +10,9 @@ import scipy.sparse
 from jax.experimental.sparse import BCSR
 from jaxtyping import Array, Float
 
-from phrasecap_jax.scoring import TrainingSet
+from phrasecap_jax.scoring import TrainingSet, unit_length
 
+POWER_ITERATIONS = 12
 COLUMNS_AT_ONCE = 16_384  # keeps the sums of very long features from needing a second copy
 
 
@@ -32,6 +33,15 @@ def feature_means(data: TrainingSet) -> Float[np.ndarray, "phrases size"]:
             sums[used, start : start + COLUMNS_AT_ONCE] += members @ x[:, start : start + COLUMNS_AT_ONCE]
     sums /= bags.sum(0)[:, None]
     return sums
+
+
+def largest_variance(data: TrainingSet, means: Float[np.ndarray, "phrases size"]) -> float:
+    """The class means' mean square along their main axis, each weighted by its images, by power iteration."""
+    weights = (np.bincount(data.labels.values, minlength=len(means)) / len(data.counts)).astype(np.float32)
+    axis = np.random.default_rng(0).standard_normal(means.shape[1], np.float32)
+    for _ in range(POWER_ITERATIONS):
+        axis = (weights * (means @ unit_length(axis))) @ means
+    return float(np.linalg.norm(axis))
 
 
 class PhraseMeans(NamedTuple):

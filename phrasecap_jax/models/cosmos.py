@@ -11,9 +11,11 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from phrasecap_jax.models.class_means import PhraseMeans, feature_means
+from phrasecap_jax.models.class_means import PhraseMeans, feature_means, largest_variance
 from phrasecap_jax.models.options import ModelOptions
 from phrasecap_jax.scoring import Example, Head, TrainingSet
+
+UNDAMPED_VARIANCE = 0.025  # up to here, the recipe's learning rate is about half of one that diverges
 
 
 class Params(NamedTuple):
@@ -29,6 +31,7 @@ class Params(NamedTuple):
 class Constants:
     X: Float[np.ndarray, "phrases size"] | None
     Y: PhraseMeans | None
+    damping: float = dataclasses.field(metadata={"static": True})  # of the learning rate
     phrase_count: int = dataclasses.field(metadata={"static": True})
     feature_size: int = dataclasses.field(metadata={"static": True})
 
@@ -116,7 +119,12 @@ class CoSMoS:
     def constants(self, data: TrainingSet) -> Constants:
         X = feature_means(data) if self.options.similarity else None
         Y = PhraseMeans.of(data) if self.options.classifiers and self.options.sharing else None
-        return Constants(X, Y, len(data.phrases), data.features.size)
+        # S meets X̃ on both sides, so a batch's large step overshoots where the class means lie far apart.
+        is_at_risk = self.options.subspace and self.batch_size > 1
+        variance = largest_variance(data, X) if is_at_risk and X is not None else 0
+        return Constants(
+            X, Y, UNDAMPED_VARIANCE / max(variance, UNDAMPED_VARIANCE), len(data.phrases), data.features.size
+        )
 
     def init(self, key: PRNGKeyArray, constants: Constants) -> Params:
         d, n = constants.feature_size, constants.phrase_count
@@ -140,7 +148,8 @@ class CoSMoS:
         score = scores_for_few if self.batch_size < self.options.rank else scores
         deviation = self.options.selection_jitter * (1 - 1 / self.batch_size) ** 0.5
         noise = deviation * jitter(key, example, constants.phrase_count) if deviation else 0
-        return averaged_hinge(score(params, constants, example.features), example, noise)
+        loss = averaged_hinge(score(params, constants, example.features), example, noise)
+        return optax.scale_gradient(loss, constants.damping)
 
     def optimizer(self, learning_rate: Float[Array, ""], steps: int) -> optax.GradientTransformation:
         """Equations 9 and 10 are plain descent on equation 7."""

@@ -188,12 +188,17 @@ def test_unusable_features_are_refused_by_image(job, clean_data, tmp_path, facto
 
 
 def test_divergence_names_the_step_and_the_rate_and_keeps_the_last_good_checkpoint(job, tmp_path):
-    settings = {"recipe": "cosmos", "train__learning_rate": 100, "train__checkpoints": 14, "status": 1}
+    settings = {"recipe": "cosmos", "train__learning_rate": 500, "train__checkpoints": 14, "status": 1}
     message, workdir = job(**settings).err, Workdir(tmp_path / "work")
-    assert f"at step {workdir.status()['step']}, with learning rate 100" in message
+    assert f"at step {workdir.status()['step']}, with learning rate 500" in message
     assert f"step {workdir.steps()[-1]}, stays" in message
     assert all(np.isfinite(part).all() for part in workdir.head(workdir.steps()[-1]))
     assert "diverged" in job(**settings).err
+
+
+def test_cosmos_at_its_default_rate_and_batch_learns_from_well_separated_classes(job, tmp_path):
+    job(recipe="cosmos", model__rank=128, train__batch_size=256, train__min_steps=200)
+    assert toy.read(tmp_path / "work/eval/val/scores.json")["phrase_mean_average_precision"] > 0.65
 
 
 def test_streaming_from_disk_trains_the_same_model(job, finished, tmp_path):
@@ -204,7 +209,7 @@ def test_streaming_from_disk_trains_the_same_model(job, finished, tmp_path):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"recipe": "lebret", "model__scorer": "cosmos", "train__learning_rate": 2},
+        {"recipe": "lebret", "model__scorer": "cosmos", "train__learning_rate": 8},
         {"recipe": "cosmos", "model__scorer": "bilinear", "train__learning_rate": 0.03},
         {"recipe": "lebret_paper", "train__batch_size": 1, "train__learning_rate": 0.0025},
     ],

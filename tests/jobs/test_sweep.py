@@ -14,7 +14,7 @@ def rows(folder):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize(("recipe", "rates"), [("lebret", (0.03, 0.001)), ("cosmos", (2.0, 0.5))])
+@pytest.mark.parametrize(("recipe", "rates"), [("lebret", (0.03, 0.001)), ("cosmos", (8.0, 0.5))])
 @pytest.mark.parametrize("together", [1, 2])
 def test_a_trial_agrees_with_its_separate_run(job, finished, tmp_path, recipe, rates, together):
     job("sweep", recipe=recipe, sweep__grid=(("train.learning_rate", rates),), sweep__together=together)

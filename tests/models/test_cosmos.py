@@ -4,7 +4,7 @@ import pytest
 
 from experiments.cosmos_reference import PlainCoSMoS, greedy_g
 from phrasecap_jax.models import cosmos
-from phrasecap_jax.models.class_means import PhraseMeans
+from phrasecap_jax.models.class_means import PhraseMeans, largest_variance
 from phrasecap_jax.models.options import ModelOptions
 from phrasecap_jax.scoring import Example
 from phrasecap_jax.training.loop import Trainer, Trial
@@ -90,6 +90,11 @@ def test_each_baseline_scores_by_its_own_equation(settings, phrase_vectors):
     np.testing.assert_allclose(head.scores(X[:1])[0], expected, atol=1e-5)
     for scores in (cosmos.scores, cosmos.scores_for_few):
         np.testing.assert_allclose(scores(params, constants, X[0]), expected, atol=1e-5)
+
+
+def test_the_largest_variance_of_the_class_means_is_the_top_eigenvalue():
+    covariance = X_MEANS @ np.diag(Y.sum(0) / Y.sum()) @ X_MEANS.T
+    assert largest_variance(DATA, X_MEANS.T) == pytest.approx(np.linalg.eigvalsh(covariance)[-1], rel=0.05)
 
 
 def test_memory_does_not_grow_with_the_square_of_the_phrases():
