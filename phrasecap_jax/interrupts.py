@@ -12,14 +12,14 @@ class Interrupted(KeyboardInterrupt):
 
 
 _received = 0
-_deferring = False
+_deferrals: list[None] = []  # one for each block that is open, on any thread
 
 
 def install() -> None:
     def handle(signal_number: int, _: object) -> None:
         global _received
         _received = signal_number  # kept as well, because Python drops what a finaliser raises
-        if not _deferring:
+        if not _deferrals:
             raise Interrupted(signal_number)
 
     for signal_number in (signal.SIGINT, signal.SIGTERM):
@@ -39,10 +39,9 @@ def raise_if_received() -> None:
 @contextlib.contextmanager
 def deferred() -> Iterator[None]:
     """Holds signals until the block ends. The block polls `received`, saves its work and leaves."""
-    global _deferring
-    _deferring = True
+    _deferrals.append(None)
     try:
         yield
     finally:
-        _deferring = False
+        _deferrals.pop()
     raise_if_received()

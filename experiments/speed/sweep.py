@@ -10,11 +10,12 @@ from experiments.measuring import hardware, run_command, write_table
 
 def compare(recipe: str, folder: pathlib.Path) -> dict[str, object]:
     config = config_for(recipe)
-    shared = (
+    shared = [
         f"--config=flickr8k:{recipe}",
         f"--config.data.path={config.data.path}",
         "--config.eval.meteor=false",
-    )
+    ]
+    shared += ["--config.phrases.min_image_share=0.01"] * (recipe == "cosmos")
     axes = dict(config.sweep.grid)
     trials = [
         [f"--config.{f}={v}" for f, v in zip(axes, values, strict=True)]
@@ -43,7 +44,8 @@ def main() -> None:
             rows.append(compare(recipe, pathlib.Path(folder)))
     method = (
         f"`python -m experiments.speed.sweep` on {hardware()}. Four ranks × four learning rates on Flickr8k with VGG-16, "
-        "from a warm cache, start-up included and METEOR off. A separate command is the main job."
+        "from a warm cache, start-up included and METEOR off. A separate command is the main job. "
+        "CoSMoS has the paper's phrase threshold; a lower one spends more on training, which a sweep cannot save."
     )
     write_table("speed_sweep", "A sweep beside separate commands", method, rows)
 

@@ -70,17 +70,12 @@ def train_together(runs: Mapping[Workdir, ConfigDict], prepared: Prepared) -> No
     if not is_due.any():
         return
 
-    import jax
-
     from phrasecap_jax.training.loop import Trial
 
-    trainer = build_trainer(config, prepared)
     trials = [
         Trial(w, own.train.learning_rate) for (w, own), due in zip(runs.items(), is_due, strict=True) if due
     ]
-    together = config.sweep.together or (1 if jax.default_backend() == "cpu" else 8)
-    for start in range(0, len(trials), together):
-        trainer.train(trials[start : start + together])
+    build_trainer(config, prepared).train_all(trials, config.sweep.together)
 
 
 def build_trainer(config: ConfigDict, prepared: Prepared) -> Trainer:

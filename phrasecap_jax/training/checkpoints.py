@@ -8,6 +8,7 @@ import logging
 import pathlib
 import shutil
 import sys
+import threading
 import zlib
 from collections.abc import Iterator
 from typing import TypeVar
@@ -20,6 +21,8 @@ from phrasecap_jax.errors import UserError
 
 log = logging.getLogger(__name__)
 Tree = TypeVar("Tree")
+
+_IN_USE = threading.Lock()  # Orbax numbers its operations in a global
 
 KEPT = 2  # the newest, and one to fall back on
 
@@ -86,19 +89,23 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
         multiprocessing_options=alone, use_compression=False, use_ocdbt=False
     )
     orbax_log = logging.getLogger("absl")
-    was_disabled, orbax_log.disabled = orbax_log.disabled, True  # it logs a traceback for what it also raises
-    try:
-        with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
-            yield checkpointer
-    except Exception:
-        sys.unraisablehook = _ignore_closed_loop
-        raise
-    finally:
-        orbax_log.disabled = was_disabled
+    with _IN_USE:
+        was_disabled, orbax_log.disabled = (
+            orbax_log.disabled,
+            True,
+        )  # it logs a traceback for what it also raises
+        try:
+            with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
+                yield checkpointer
+        except Exception:  # once one array has failed, each of the others reports the same, and late
+            sys.unraisablehook = _ignore_closed_loop
+            logging.getLogger("asyncio").disabled = True
+            raise
+        finally:
+            orbax_log.disabled = was_disabled
 
 
 def _ignore_closed_loop(unraisable: sys.UnraisableHookArgs) -> None:
-    """Once one array has failed, each of the others reports late to an event loop that Orbax has closed."""
     if str(unraisable.exc_value) != "Event loop is closed":
         sys.__unraisablehook__(unraisable)
 

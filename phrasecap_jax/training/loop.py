@@ -69,8 +69,20 @@ class Trainer:
         self.advance = compiled(jax.vmap(step.advance, (0, 0, None, None, None, None)), donate_argnums=0)
         self.export = compiled(jax.vmap(step.export, (0, None)))
 
+    def train_all(self, trials: Sequence[Trial], together: int = 0) -> None:
+        """An accelerator gains from several trials under one vmap. A CPU gains more from two at a time on
+        threads, where each fills the other's waits."""
+        on_cpu = jax.default_backend() == "cpu"
+        together = together or (1 if on_cpu else 8)
+        groups = [trials[start : start + together] for start in range(0, len(trials), together)]
+        is_threaded = on_cpu and jax.device_count() == 1 and len(groups) > 1
+        with interrupts.deferred(), concurrent.futures.ThreadPoolExecutor(2) as pool:
+            list((pool.map if is_threaded else map)(self.train, groups))  # type: ignore[operator]
+
     def train(self, trials: Sequence[Trial]) -> None:
         """Trains them together, each from its own newest checkpoint, and marks them finished or diverged."""
+        if signal := hosts.highest(interrupts.received())[0]:
+            raise interrupts.Interrupted(signal)
         with jax.default_matmul_precision(PRECISIONS[self.options.precision]):
             state = self.init(_learning_rates(trials), self.fixed)
             fresh = _unstack(Progress(state, np.zeros((len(trials), history.POINTS))))
@@ -155,7 +167,7 @@ class Trainer:
                 validation = self.validate(head)
                 trial.workdir.write_head(step, head, validation)
                 scores = "".join(f", {name} {score:.4f}" for name, score in validation.items())
-                log.info("Step %d of %d%s.", step, self.steps, scores)
+                log.info("%s: Step %d of %d%s.", trial.workdir.path.name, step, self.steps, scores)
             history.write(trial.workdir, own.loss_sums, step, self.steps)
             Checkpoints(trial.workdir.path / CHECKPOINTS).save(step, own)
 

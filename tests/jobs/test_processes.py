@@ -45,7 +45,7 @@ def start(clean_data, tmp_path):
 def finish(process, status=0):
     out, err = process.communicate(timeout=600)
     assert process.returncode == status, err
-    assert "Traceback" not in err
+    assert "Traceback" not in err, err
     return out, err
 
 
@@ -100,6 +100,14 @@ def test_sigterm_saves_between_checkpoints_and_a_follower_waits_through_the_requ
     assert_same_run(tmp_path / "work", tmp_path / "unbroken")
     assert [json.loads(line)["step"] for line in follower.stdout] == [21, 32, 42]
     finish(follower)
+
+
+def test_a_stopped_sweep_resumes_to_the_same_trials(start, job, finished, tmp_path):
+    unbroken, grid = finished(), "--config.sweep.grid=(('train.learning_rate', (0.03, 0.01, 0.003)),)"
+    finish(start("sweep", grid, at=("SIGTERM", STEP, 3)), 143)
+    assert not (tmp_path / "work/trials/train.learning_rate=0.003/heads").exists()
+    assert "Resuming" in job("sweep", grid).err
+    assert toy.heads(tmp_path / "work/trials/train.learning_rate=0.03") == toy.heads(unbroken)
 
 
 def test_a_second_trainer_is_refused_but_no_lock_outlives_its_process(start, job):
