@@ -28,7 +28,7 @@ def compare(share: float, passes: int) -> list[dict[str, object]]:
     state = trainer.init(rates, trainer.fixed)
     Y = np.asarray(constants.Y.shared_images.todense() / constants.Y.images[:, None])
     plain = PlainCoSMoS(
-        np.array(state.params.S[0]).T, np.array(state.params.M[0]).T, np.array(constants.X).T, Y.T
+        np.array(state.params.S[0]), np.array(state.params.M[0]).T, np.array(constants.X).T, Y.T
     )
     began = time.perf_counter()
     for steps, stretch in trainer.stretches(state, 0):

@@ -19,9 +19,9 @@ UNDAMPED_VARIANCE = 0.025  # up to here, the recipe's learning rate is about hal
 
 
 class Params(NamedTuple):
-    """The paper's U = (S M), transposed. A part that a baseline leaves out is None."""
+    """The paper's U = (S M), with M transposed. A part that a baseline leaves out is None."""
 
-    S: Float[Array, "size rank"] | None
+    S: Float[Array, "rank size"] | None
     M: Float[Array, "phrases rank"] | None
     b: Float[Array, " phrases"]
 
@@ -38,7 +38,7 @@ class Constants:
 
 def embed(params: Params, x: Float[Any, "... size"]) -> Float[Array, "... rank"]:
     """S x."""
-    return x if params.S is None else x @ params.S
+    return x if params.S is None else x @ params.S.T
 
 
 def phrase_vectors(params: Params, constants: Constants) -> Float[Array, "phrases rank"]:
@@ -60,7 +60,7 @@ def scores_for_few(
     """Equation 5 with X̃ᵀ (Sᵀ (S x)), which is cheaper than S X̃ for a batch smaller than the rank."""
     if params.S is None or constants.X is None:
         return scores(params, constants, x)
-    similarity = constants.X @ (params.S @ embed(params, x))
+    similarity = constants.X @ (embed(params, x) @ params.S)
     if params.M is None:
         return similarity - params.b
     return similarity + scores(params, dataclasses.replace(constants, X=None), x)
@@ -135,7 +135,7 @@ class CoSMoS:
                 jax.random.split(key), (d, n), (self.options.subspace, self.options.classifiers), strict=True
             )
         )
-        return Params(S, M, jnp.zeros(n))
+        return Params(None if S is None else S.T, M, jnp.zeros(n))
 
     def loss(
         self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
@@ -157,4 +157,4 @@ class CoSMoS:
 
     def export(self, params: Params, opt_state: Any, constants: Constants) -> Head:
         mean = opt_state[-1].params
-        return Head(None if mean.S is None else mean.S.T, phrase_vectors(mean, constants), -mean.b)
+        return Head(mean.S, phrase_vectors(mean, constants), -mean.b)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import pathlib
 import shutil
 import sys
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import jax
@@ -88,26 +89,27 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
     handler = ocp.PyTreeCheckpointHandler(
         multiprocessing_options=alone, use_compression=False, use_ocdbt=False
     )
-    orbax_log = logging.getLogger("absl")
-    with _IN_USE:
-        was_disabled, orbax_log.disabled = (
-            orbax_log.disabled,
-            True,
-        )  # it logs a traceback for what it also raises
-        try:
-            with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
-                yield checkpointer
-        except Exception:  # once one array has failed, each of the others reports the same, and late
-            sys.unraisablehook = _ignore_closed_loop
-            logging.getLogger("asyncio").disabled = True
-            raise
-        finally:
-            orbax_log.disabled = was_disabled
+    _silence_echoes()
+    with _IN_USE, ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
+        yield checkpointer
 
 
-def _ignore_closed_loop(unraisable: sys.UnraisableHookArgs) -> None:
-    if str(unraisable.exc_value) != "Event loop is closed":
-        sys.__unraisablehook__(unraisable)
+@functools.cache
+def _silence_echoes() -> None:
+    """Orbax raises an error once, and then its threads and tasks print it again for every other array."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and isinstance(record.exc_info[1], OSError | ValueError))
+
+    def report(
+        unraisable: sys.UnraisableHookArgs, otherwise: Callable[..., object] = sys.unraisablehook
+    ) -> None:
+        if str(unraisable.exc_value) != "Event loop is closed":
+            otherwise(unraisable)
+
+    logging.getLogger("absl").addFilter(is_news)
+    logging.getLogger("asyncio").addFilter(is_news)
+    sys.unraisablehook = report
 
 
 def _named_arrays(tree: object) -> dict[str, np.ndarray]:

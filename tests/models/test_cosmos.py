@@ -27,7 +27,7 @@ def test_at_batch_size_one_training_equals_equations_9_to_11(tmp_path):
     options = TrainOptions(batch_size=1, epochs=3, min_steps=0, checkpoints=1)
     trainer = Trainer(cosmos.CoSMoS(ModelOptions(rank=3), 1), DATA, options, 0, lambda head: {})
     start = trainer.init(np.float32([0.125]), trainer.fixed).params
-    plain = PlainCoSMoS(np.array(start.S[0]).T, np.array(start.M[0]).T, X_MEANS, Y_MEANS)
+    plain = PlainCoSMoS(np.array(start.S[0]), np.array(start.M[0]).T, X_MEANS, Y_MEANS)
     for step in range(trainer.steps):
         (image,) = trainer.batches.images(step)
         plain.step(X[image], DATA.labels[image], 0.125)
@@ -84,7 +84,7 @@ def test_each_baseline_scores_by_its_own_equation(settings, phrase_vectors):
     scorer = cosmos.CoSMoS(ModelOptions(rank=3, **settings), 1)
     constants = jax.device_put(scorer.constants(DATA))
     params = scorer.init(jax.random.key(0), constants)._replace(b=np.arange(9.0))
-    S = np.eye(6) if params.S is None else np.asarray(params.S).T
+    S = np.eye(6) if params.S is None else np.asarray(params.S)
     expected = phrase_vectors(S, None if params.M is None else np.asarray(params.M).T).T @ S @ X[0] - params.b
     head = scorer.export(None, [cosmos.Average(1, params)], constants)
     np.testing.assert_allclose(head.scores(X[:1])[0], expected, atol=1e-5)
