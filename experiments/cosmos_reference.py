@@ -2,7 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.linalg.blas import saxpy, sgemm
+from scipy.linalg.blas import saxpy, sgemm, sgemv
 
 from phrasecap_jax.scoring import Head
 
@@ -21,6 +21,15 @@ def greedy_g(
     return g / max(pairs, 1)
 
 
+def dot(
+    matrix: Float[np.ndarray, "rows columns"], vector: Float[np.ndarray, " columns"]
+) -> Float[np.ndarray, " rows"]:
+    """By SciPy's BLAS, like the updates: NumPy's has threads of its own, and the two would fight for the cores."""
+    if not matrix.size:
+        return np.zeros(len(matrix), np.float32)
+    return sgemv(1, matrix, vector) if matrix.flags.f_contiguous else sgemv(1, matrix.T, vector, trans=1)
+
+
 class PlainCoSMoS:
     """Every product is a matrix times a vector, g is used sparsely, and BLAS updates the matrices in place."""
 
@@ -36,11 +45,11 @@ class PlainCoSMoS:
         self.sums, self.steps = [np.zeros_like(part) for part in (self.S, self.M, self.b)], 0
 
     def step(self, x: Float[np.ndarray, " size"], positives: Int[np.ndarray, " own"], eta: float) -> None:
-        h = self.S @ x
-        g = greedy_g(h @ self.S @ self.X + h @ self.M @ self.Y - self.b, positives)
+        h = dot(self.S, x)
+        g = greedy_g(dot(self.X.T, dot(self.S.T, h)) + dot(self.Y.T, dot(self.M.T, h)) - self.b, positives)
         chosen = np.flatnonzero(g)
-        Xg, Yg = self.X[:, chosen] @ g[chosen], self.Y[:, chosen] @ g[chosen]
-        w = self.S @ Xg + self.M @ Yg
+        Xg, Yg = dot(self.X[:, chosen], g[chosen]), dot(self.Y[:, chosen], g[chosen])
+        w = dot(self.S, Xg) + dot(self.M, Yg)
         sgemm(eta, np.stack([h, w]).T, np.stack([Xg, x], 1).T, 1, self.S, overwrite_c=True)
         sgemm(eta, h[:, None], Yg[None], 1, self.M, overwrite_c=True)
         self.b -= eta * g

@@ -1,14 +1,19 @@
 """A pass of CoSMoS over Flickr8k, beside equations 9 and 10 applied to one example at a time in NumPy."""
 
 import argparse
+import copy
+import functools
+import itertools
+import os
 import time
 
 import jax
 import numpy as np
+import threadpoolctl
 
 from experiments.cosmos_reference import PlainCoSMoS
 from experiments.flickr8k import config_for
-from experiments.measuring import hardware, write_table
+from experiments.measuring import best_seconds, hardware, write_table
 from phrasecap_jax.pipeline.preparing import prepare
 from phrasecap_jax.pipeline.training import build_trainer
 
@@ -36,10 +41,19 @@ def compare(share: float, passes: int) -> list[dict[str, object]]:
     head = jax.tree.map(lambda leaf: np.asarray(leaf)[0], trainer.export(state, trainer.fixed))
     results = {f"ours, batch {config.train.batch_size}": (time.perf_counter() - began, head)}
 
-    x, began = data.scaling(data.features.read(slice(None))), time.perf_counter()
-    for step in range(trainer.steps):
-        for image in trainer.batches.images(step):
-            plain.step(x[image], data.labels[image], PLAIN_RATE)
+    x = data.scaling(data.features.read(slice(None)))
+
+    def train(model: PlainCoSMoS, steps: int, threads: int) -> None:
+        with threadpoolctl.threadpool_limits(threads):
+            for image in itertools.chain.from_iterable(map(trainer.batches.images, range(steps))):
+                model.step(x[image], data.labels[image], PLAIN_RATE)
+
+    probes = {str(n): functools.partial(train, copy.deepcopy(plain), 1, n) for n in {1, os.cpu_count() or 1}}
+    threads, began = (
+        int(min(best_seconds(probes, 1).items(), key=lambda probe: probe[1])[0]),
+        time.perf_counter(),
+    )
+    train(plain, trainer.steps, threads)
     results["NumPy, one example at a time"] = (plain_seconds := time.perf_counter() - began, plain.head())
     return [
         {
@@ -65,7 +79,8 @@ def main() -> None:
     method = (
         f"`python -m experiments.speed.cosmos_pass --passes={passes}` on {hardware()}. VGG-16 features of 6,000 photos, "
         "rank 128, the same start and order for both, at the paper's phrase threshold and at the recipe's. Our time "
-        "includes compilation, or loading from its cache. mAP is the phrases' mean average precision × 100."
+        "includes compilation, or loading from its cache; NumPy gets one thread or all, whichever is faster. "
+        "mAP is the phrases' mean average precision × 100."
     )
     write_table("speed_cosmos_pass", "A pass of CoSMoS", method, rows)
 

@@ -99,7 +99,8 @@ def _silence_echoes() -> None:
     """Orbax raises an error once, and then its threads and tasks print it again for every other array."""
 
     def is_news(record: logging.LogRecord) -> bool:
-        return not (record.exc_info and isinstance(record.exc_info[1], OSError | ValueError))
+        is_echo = record.exc_info and isinstance(record.exc_info[1], OSError | ValueError)
+        return not is_echo and "Skipping merge of OCDBT" not in record.getMessage()  # which we switched off
 
     def report(
         unraisable: sys.UnraisableHookArgs, otherwise: Callable[..., object] = sys.unraisablehook

@@ -16,7 +16,8 @@ def checkpoints(tmp_path):
     return checkpoints
 
 
-def test_the_newest_two_are_kept_and_the_newest_comes_back(checkpoints):
+def test_the_newest_two_are_kept_and_the_newest_comes_back(checkpoints, caplog):
+    assert not caplog.get_records("setup")
     assert checkpoints.steps() == [2, 10]
     np.testing.assert_equal(checkpoints.restore(state(0)), (10, state(10)))
 
