@@ -85,7 +85,7 @@ class ConvNet(nnx.Module):
 class ConvNetEncoder:
     def __init__(self, architecture: Architecture, path: pathlib.Path, precision: str) -> None:
         file, devices = WeightsFile(path, architecture.title), LocalDevices()
-        self.batch_size = 8 * max(devices.threads, devices.count) if devices.are_cpus else 256 * devices.count
+        self.batch_size = devices.batch_size
         self._model = ConvNet(architecture, precision, for_cpu=devices.are_cpus)
         shapes = nnx.clone(self._model)
         with concurrent.futures.ThreadPoolExecutor(2) as pool:  # the weights are read while JAX compiles

@@ -26,6 +26,7 @@ class LocalDevices:
         # piece while the next is copied.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self.threads = min(cores, MAX_THREADS) if self.are_cpus else 2
+        self.batch_size = 8 * max(self.threads, self.count) if self.are_cpus else 256 * self.count
 
     def replicate(self, array: np.ndarray) -> jax.Array:
         if self.are_cpus and array.ctypes.data % ALIGNMENT:

@@ -60,6 +60,7 @@ class EncoderKind(Protocol):
 # A module is given by name, so that it is imported only when used.
 ENCODERS: dict[str, str | EncoderKind] = {
     "vgg16": "phrasecap_jax.vision.vgg16",
+    "siglip": "phrasecap_jax.vision.siglip",
     "alexnet": "phrasecap_jax.vision.alexnet",
     "fisher": "phrasecap_jax.vision.fisher",
 }

@@ -1,4 +1,4 @@
-"""The layers of VGG and AlexNet. Each starts as shapes alone, and is filled from a file."""
+"""The networks' layers. Each starts as shapes alone, and is filled from a file."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,6 +13,7 @@ from phrasecap_jax.vision.architecture import Convolution
 from phrasecap_jax.vision.weights import WeightsFile
 
 Images = Float[Array, "photos height width channels"]
+Place = Callable[[np.ndarray], Array]  # puts an array on the devices
 
 HIGHEST = jax.lax.Precision.HIGHEST  # accelerators would otherwise round float32 factors
 
@@ -29,9 +30,10 @@ class Layer(nnx.Module):
         """From the file's layout to the one that the layer computes with."""
         return kernel
 
-    def load(self, file: WeightsFile, place: Callable[[np.ndarray], Array]) -> None:
-        kernel = file.read([f"{name}.weight" for name in self.names], self.stored_shape)
-        bias = file.read([f"{name}.bias" for name in self.names], self.bias.shape)
+    def load(self, file: WeightsFile, place: Place, prefixes: Sequence[str] = ("",)) -> None:
+        names = [prefix + name for prefix in prefixes for name in self.names]
+        kernel = file.read([f"{name}.weight" for name in names], self.stored_shape)
+        bias = file.read([f"{name}.bias" for name in names], self.bias.shape)
         self.kernel = nnx.Param(place(self.arrange(kernel).astype(self.kernel.dtype, copy=False)))
         self.bias = nnx.Param(place(bias))
 

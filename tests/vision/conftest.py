@@ -49,6 +49,11 @@ def as_accelerator(monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def worst_error():
+    return lambda found, exact: max(np.linalg.norm(found - exact, axis=1) / np.linalg.norm(exact, axis=1))
+
+
+@pytest.fixture(scope="session")
 def assert_independent_of_batch():
     def check(encoder, photos):
         features = encoder(photos)

@@ -7,10 +7,6 @@ from phrasecap_jax.vision.convnet import ConvNetEncoder
 from phrasecap_jax.vision.encoders import EncoderOptions, describe, load_encoder
 
 
-def worst_error(found, exact):
-    return max(np.linalg.norm(found - exact, axis=1) / np.linalg.norm(exact, axis=1))
-
-
 def normalised(photos):
     return (photos / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
 
@@ -36,14 +32,14 @@ def plain_features(small_vgg, photos):
 
 
 def test_the_cpu_path_equals_the_plain_network_in_any_batch(
-    small_vgg, photos, plain_features, assert_independent_of_batch
+    small_vgg, photos, plain_features, worst_error, assert_independent_of_batch
 ):
     encoder = ConvNetEncoder(*small_vgg, "float32")
     assert worst_error(encoder(photos[:2]), plain_features) < 1e-5
     assert_independent_of_batch(encoder, photos)
 
 
-def test_bfloat16_on_the_cpu_is_close_to_the_plain_network(small_vgg, photos, plain_features):
+def test_bfloat16_on_the_cpu_is_close_to_the_plain_network(small_vgg, photos, plain_features, worst_error):
     features = ConvNetEncoder(*small_vgg, "bfloat16")(photos[:2])
     assert features.dtype == np.float32
     assert 1e-4 < worst_error(features, plain_features) < 0.04  # a cosine above 0.999
@@ -52,12 +48,14 @@ def test_bfloat16_on_the_cpu_is_close_to_the_plain_network(small_vgg, photos, pl
 @pytest.mark.usefixtures("as_accelerator")
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.04)])
 def test_the_accelerator_path_equals_the_plain_network(
-    small_vgg, photos, plain_features, precision, tolerance
+    small_vgg, photos, plain_features, worst_error, precision, tolerance
 ):
     assert worst_error(ConvNetEncoder(*small_vgg, precision)(photos[:2]), plain_features) < tolerance
 
 
-def test_vgg16_equals_pytorch_on_real_photos_in_any_batch(real_data, assert_independent_of_batch):
+def test_vgg16_equals_pytorch_on_real_photos_in_any_batch(
+    real_data, worst_error, assert_independent_of_batch
+):
     oracle = np.load(real_data / "flickr8k" / "features" / "vgg16_exact.npz")
     pixels = np.stack([Image.open(real_data / "flickr8k" / "images" / name) for name in oracle["ids"][:3]])
     encoder = load_encoder(EncoderOptions())
@@ -65,7 +63,7 @@ def test_vgg16_equals_pytorch_on_real_photos_in_any_batch(real_data, assert_inde
     assert_independent_of_batch(encoder, pixels)
 
 
-def test_alexnet_equals_pytorch_with_random_weights(tmp_path, photos):
+def test_alexnet_equals_pytorch_with_random_weights(tmp_path, photos, worst_error):
     torch = pytest.importorskip("torch")
     nn, model = torch.nn, torch.nn.Module()
     torch.manual_seed(0)

@@ -27,6 +27,7 @@ def test_describing_any_encoder_imports_nothing_heavy():
     ("options", "size", "dtype"),
     [
         (EncoderOptions(), 4096, np.float32),
+        (EncoderOptions("siglip"), 768, np.float32),
         (FISHER, 262_144, np.float16),
         (EncoderOptions("fisher", fisher_components=16, fisher_pyramid=("1x1",)), 2048, np.float16),
     ],
@@ -36,7 +37,7 @@ def test_sizes_are_the_papers(options, size, dtype):
     assert (spec.feature_size, spec.stored_dtype) == (size, dtype)
 
 
-@pytest.mark.parametrize("encoder", ["vgg16", "alexnet", "fisher"])
+@pytest.mark.parametrize("encoder", ["vgg16", "siglip", "alexnet", "fisher"])
 def test_settings_change_with_exactly_the_options_that_change_the_features(encoder):
     others = {"weights": "b", "precision": "bfloat16", "fisher_pyramid": ("1x1",)}
     base, changed = EncoderOptions(encoder, weights="a"), set()

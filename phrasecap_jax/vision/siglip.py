@@ -1,0 +1,40 @@
+"""SigLIP's image tower (Zhai et al. 2023): a ViT-B/16 whose patches are pooled by attention."""
+
+import pathlib
+from typing import NamedTuple
+
+import numpy as np
+
+from phrasecap_jax.vision import weights
+from phrasecap_jax.vision.encoders import Encoder, EncoderOptions, EncoderSpec, Fitted
+
+REPOSITORY = "google/siglip-base-patch16-224"
+REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+VERSION = 1  # raise it when a change to the tower's code changes its features
+
+
+class Sizes(NamedTuple):
+    image: int = 224
+    patch: int = 16
+    width: int = 768
+    hidden: int = 3072
+    heads: int = 12
+    blocks: int = 12
+
+
+BASE = Sizes()
+
+
+def describe(options: EncoderOptions) -> EncoderSpec:
+    settings = {"encoder": options.encoder, "precision": options.precision, "version": VERSION}
+    return EncoderSpec(BASE.image, BASE.width, np.dtype(np.float32), 0, settings)
+
+
+def weights_file(options: EncoderOptions) -> pathlib.Path:
+    return weights.named_file(options.weights) if options.weights else weights.hub_file(REPOSITORY, REVISION)
+
+
+def load(options: EncoderOptions, fitted: Fitted) -> Encoder:
+    from phrasecap_jax.vision.transformer import TransformerEncoder
+
+    return TransformerEncoder(BASE, weights_file(options), options.precision)
