@@ -1,6 +1,7 @@
 """VGG-16 from JPEG files to fc7, beside PyTorch, on whichever device JAX finds.
 
-With --start-up, the time from a new process to its first photo's features.
+With --start-up, the time from a new process to its first photo's features. Other networks'
+benchmarks share this code, through `Contest`.
 """
 
 import concurrent.futures
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,17 @@ from experiments import measuring
 from phrasecap_jax.data.images import decode_photo
 from phrasecap_jax.vision.encoders import PRECISIONS, EncoderOptions, load_encoder, weights_file
 
-GFLOP = 30.9  # one photo's multiplications and additions, by direct convolution
 Run = Callable[[], np.ndarray]
+
+
+class Contest(NamedTuple):
+    encoder: str  # also the name of its script
+    title: str
+    peer_name: str
+    peer: Callable[[str, Sequence[pathlib.Path]], Run]
+    cpu_photos: int
+    gflop: float  # one photo's multiplications and additions, as the peer does them
+    remarks: str
 
 
 def photos(count: int) -> list[pathlib.Path]:
@@ -31,8 +41,8 @@ def read(path: pathlib.Path) -> np.ndarray:
     return np.array(decode_photo(path.read_bytes(), 224))
 
 
-def ours(precision: str, paths: Sequence[pathlib.Path]) -> Run:
-    encoder = load_encoder(EncoderOptions(precision=precision))
+def ours(name: str, precision: str, paths: Sequence[pathlib.Path]) -> Run:
+    encoder = load_encoder(EncoderOptions(name, precision=precision))
 
     def run() -> np.ndarray:
         with concurrent.futures.ThreadPoolExecutor() as pool:
@@ -49,6 +59,13 @@ def collate(paths: list[pathlib.Path]) -> Any:
     return torch.from_numpy(np.stack([read(path) for path in paths]))
 
 
+def data_loader(paths: Sequence[pathlib.Path], gpu: bool) -> Any:
+    import torch
+
+    workers = {"num_workers": os.cpu_count(), "persistent_workers": True, "pin_memory": True} if gpu else {}
+    return torch.utils.data.DataLoader(paths, 128 if gpu else 16, collate_fn=collate, **workers)
+
+
 def pytorch(precision: str, paths: Sequence[pathlib.Path]) -> Run:
     import safetensors.torch
     import torch
@@ -62,8 +79,7 @@ def pytorch(precision: str, paths: Sequence[pathlib.Path]) -> Run:
     convolutions = [(w.to(dtype, memory_format=torch.channels_last), b.to(dtype)) for w, b in layers[:-2]]
     dense = [(w.flatten(1).to(dtype), b.to(dtype)) for w, b in layers[-2:]]
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=device)
-    workers = {"num_workers": os.cpu_count(), "persistent_workers": True, "pin_memory": True} if gpu else {}
-    loader = torch.utils.data.DataLoader(paths, 128 if gpu else 16, collate_fn=collate, **workers)
+    loader = data_loader(paths, gpu)
 
     def pool5(pixels: torch.Tensor) -> torch.Tensor:
         x = ((pixels.to(device, non_blocking=True) / 255 - mean) / deviation).permute(0, 3, 1, 2).to(dtype)
@@ -97,23 +113,25 @@ def ceiling(precision: str, side: int) -> float:
     return 2 * side**3 / seconds / 1e9
 
 
-def throughput() -> None:
+def throughput(contest: Contest) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares the GPU
     import jax
     import torch
 
     cpu = jax.default_backend() == "cpu"
     emulated = cpu and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    runs, counts, features = {}, {}, {}
+    runs, counts, features, peer = {}, {}, {}, contest.peer_name
     for precision in PRECISIONS:
-        for name, build in (("PyTorch", pytorch), ("phrasecap", ours)):
+        for name, build in ((peer, contest.peer), ("phrasecap", functools.partial(ours, contest.encoder))):
             key = f"{name}, {precision}"
-            counts[key] = 1 if emulated and key == "PyTorch, bfloat16" else 16 if cpu else 8000
+            counts[key] = (
+                1 if emulated and key == f"{peer}, bfloat16" else contest.cpu_photos if cpu else 8000
+            )
             run = build(precision, photos(counts[key]))
             runs[key] = lambda key=key, run=run: features.update({key: run()})
     speeds = {key: counts[key] / seconds for key, seconds in measuring.best_seconds(runs).items()}
     ceilings = {precision: ceiling(precision, 1536 if cpu else 8192) for precision in PRECISIONS}
-    oracle = np.load(measuring.data_folder() / "flickr8k" / "features" / "vgg16_exact.npz")["features"]
+    oracle = np.load(measuring.data_folder() / f"flickr8k/features/{contest.encoder}_exact.npz")["features"]
     norm, rows = functools.partial(np.linalg.norm, axis=1), []
     for key, speed in speeds.items():
         precision = key.split(", ")[1]
@@ -123,49 +141,63 @@ def throughput() -> None:
                 "System": key,
                 "Photos": counts[key],
                 "Photos/s": f"{speed:.1f}",
-                "× PyTorch, same precision": f"{speed / speeds[f'PyTorch, {precision}']:.2f}",
-                "× PyTorch, float32": f"{speed / speeds['PyTorch, float32']:.2f}",
-                "Ceiling of direct convolution, photos/s": f"{ceilings[precision] / GFLOP:.1f}",
+                f"× {peer}, same precision": f"{speed / speeds[f'{peer}, {precision}']:.2f}",
+                f"× {peer}, float32": f"{speed / speeds[f'{peer}, float32']:.2f}",
+                "Ceiling of the direct method, photos/s": f"{ceilings[precision] / contest.gflop:.1f}",
                 "Worst relative error": f"{max(norm(found - exact) / norm(exact)):.1e}",
                 "Worst cosine": f"{min((found * exact).sum(axis=1) / norm(found) / norm(exact)):.5f}",
             }
         )
     method = (
-        "`python -m experiments.speed.vgg16`. Flickr8k's JPEG files to fc7, best of three rounds taken in "
-        f"turn, on {measuring.hardware()}{'' if cpu else f' with {jax.devices()[0].device_kind}'}. PyTorch "
-        f"{torch.__version__} runs channels-last behind a DataLoader; JAX is {jax.__version__}. Errors are "
-        "against PyTorch's float32 features. The ceiling is the rate of one large matrix product in XLA ("
+        f"`python -m experiments.speed.{contest.encoder}`. Flickr8k's JPEG files to features, best of three "
+        f"rounds taken in turn, on {measuring.hardware()}"
+        f"{'' if cpu else f' with {jax.devices()[0].device_kind}'}. PyTorch {torch.__version__} runs behind "
+        f"a DataLoader; JAX is {jax.__version__}. Errors are against PyTorch's float32 features. The ceiling "
+        "is the rate of one large matrix product in XLA ("
         + ", ".join(f"{rate:.0f} GFLOP/s in {precision}" for precision, rate in ceilings.items())
-        + f") over {GFLOP} GFLOP a photo; Winograd's method needs about a quarter of those."
+        + f") over {contest.gflop} GFLOP a photo. {contest.remarks}"
     )
     if emulated:
         method += (
             " This CPU has no bfloat16 unit: both libraries emulate it, so those rows say little about CPUs "
-            "that have one. Read them against PyTorch's float32."
+            "that have one. Read them against the peer's float32."
         )
-    measuring.write_table("speed_vgg16" if cpu else "speed_vgg16_gpu", "VGG-16 speed", method, rows)
+    name = f"speed_{contest.encoder}{'' if cpu else '_gpu'}"
+    measuring.write_table(name, f"{contest.title} speed", method, rows)
 
 
-def start_up() -> None:
-    def first_photo(system: str, **variables: str) -> Callable[[], object]:
-        code = f"from experiments.speed.vgg16 import *; {system}('float32', photos(1))()"
+def start_up(contest: Contest) -> None:
+    def first_photo(build: str, **variables: str) -> Callable[[], object]:
+        imports = (
+            f"from experiments.speed.vgg16 import *; from experiments.speed.{contest.encoder} import CONTEST"
+        )
+        code = f"{imports}; {build}('float32', photos(1))()"
         return lambda: subprocess.run([sys.executable, "-c", code], env=os.environ | variables, check=True)
 
+    build_ours = "functools.partial(ours, CONTEST.encoder)"
     with tempfile.TemporaryDirectory() as cache:
         cached = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
         contenders = {
-            "PyTorch": first_photo("pytorch"),
-            "phrasecap": first_photo("ours"),
-            "phrasecap, with JAX's compilation cache warm": first_photo("ours", **cached),
+            contest.peer_name: first_photo("CONTEST.peer"),
+            "phrasecap": first_photo(build_ours),
+            "phrasecap, with JAX's compilation cache warm": first_photo(build_ours, **cached),
         }
         seconds = measuring.best_seconds(contenders, rounds=2)
     method = (
-        "`python -m experiments.speed.vgg16 --start-up`. A new process imports its library, reads the "
-        f"weights from disk and encodes one photo in float32. Best of two, on {measuring.hardware()}."
+        f"`python -m experiments.speed.{contest.encoder} --start-up`. A new process imports its library, "
+        "reads the weights from disk and encodes one photo in float32. Best of two, on "
+        f"{measuring.hardware()}."
     )
     rows = [{"System": name, "Seconds": f"{time:.1f}"} for name, time in seconds.items()]
-    measuring.write_table("speed_vgg16_start_up", "VGG-16 start-up", method, rows)
+    measuring.write_table(f"speed_{contest.encoder}_start_up", f"{contest.title} start-up", method, rows)
 
+
+def main(contest: Contest) -> None:
+    start_up(contest) if "--start-up" in sys.argv else throughput(contest)
+
+
+REMARKS = "Winograd's method needs about a quarter of those. PyTorch's arrays are channels-last."
+CONTEST = Contest("vgg16", "VGG-16", "PyTorch", pytorch, cpu_photos=16, gflop=30.9, remarks=REMARKS)
 
 if __name__ == "__main__":
-    start_up() if "--start-up" in sys.argv else throughput()
+    main(CONTEST)
