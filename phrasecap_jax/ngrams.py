@@ -12,6 +12,8 @@ from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import RARE, Ragged
 
 END_WORD = "EOS"  # the end of a sentence inside a phrase; real tokens are lower case
+START_WORD = "BOS"
+ORDERS = 4  # the longest n-gram phrase, and the longest n-gram that CIDEr and BLEU count
 MAX_SYMBOLS = 2**21 - 2  # three symbols share one 64-bit key
 
 

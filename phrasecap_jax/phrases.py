@@ -16,7 +16,7 @@ RARE = -1  # stands in a sentence for a phrase outside the phrase set
 
 class Phrase(NamedTuple):
     words: tuple[str, ...]
-    kind: str  # "NP", "VP" or "PP" for chunks, "pair" for word pairs
+    kind: str  # "NP", "VP" or "PP" for chunks, "pair" for word pairs, "1-gram" to "4-gram"
 
     @property
     def text(self) -> str:
