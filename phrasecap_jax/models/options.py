@@ -35,12 +35,18 @@ class ModelOptions:
     subspace: bool = True  # without it, the scorer is linear at full rank
     selection_jitter: float = 0.1  # noise on the scores from which a batch picks its pairs; the margin is 1
 
+    # The count model.
+    own_share: float = 0.5  # of a phrase's own vector, beside its words'
+    dropout: float = 0.25  # of the features
+    weight_decay: float = 150.0  # for the whole run; each step has its share
+
 
 # A scorer is built from the `model` section, which a config file may add fields to, and the batch size.
 # Ours are given by name, so that JAX is imported only for training.
 SCORERS: dict[str, str | Callable[[Any, int], Scorer]] = {
     "bilinear": "phrasecap_jax.models.bilinear:Bilinear",
     "cosmos": "phrasecap_jax.models.cosmos:CoSMoS",
+    "counts": "phrasecap_jax.models.counts:Counts",
 }
 
 
