@@ -16,7 +16,7 @@ from phrasecap_jax.vision import encoders
 
 _CHOICES = {
     "data.name": READERS,
-    "phrases.extractor": ("chunks", "pairs"),
+    "phrases.extractor": ("chunks", "pairs", "ngrams"),
     "model.scorer": models.SCORERS,
     "model.scaling": ("none", "unit", "centred"),
     "model.optimizer": ("adam", "sgd"),
@@ -30,6 +30,7 @@ _RANGES = {
     "phrases.min_count": (1, _MANY),
     "phrases.min_images": (1, _MANY),
     "phrases.min_image_share": (0, 1),
+    "phrases.max_ngrams": (10, 10_000_000),
     "word_vectors.width": (1, 8192),
     "word_vectors.window": (1, 1000),
     "word_vectors.context_words": (1, _MANY),
@@ -37,6 +38,9 @@ _RANGES = {
     "model.negatives": (1, 10_000),
     "model.shared_negatives": (0, 10_000),
     "model.selection_jitter": (0, 1000),
+    "model.own_share": (0, 1000),
+    "model.dropout": (0, 0.99),
+    "model.weight_decay": (0, 1000),
     "train.learning_rate": (1e-30, 1e30),
     "train.batch_size": (1, _MANY),
     "train.epochs": (1, 100_000),

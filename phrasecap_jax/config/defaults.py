@@ -37,6 +37,21 @@ RECIPES: dict[str, dict[str, Any]] = {
         "decoder.name": "multistack",
         "sweep.grid": (("model.rank", (32, 64, 128, 256)), ("train.learning_rate", (2.0, 4.0, 8.0, 16.0))),
     },
+    "consensus": {
+        "features.encoder": "siglip",
+        "phrases.extractor": "ngrams",
+        "phrases.min_count": 1,
+        "phrases.min_images": 2,
+        "model.scorer": "counts",
+        "model.rank": 128,
+        "train.learning_rate": 0.03,
+        "train.epochs": 12,
+        "train.min_steps": 100,
+        "train.checkpoints": 1,
+        "decoder.name": "agreement",
+        "decoder.beam_width": 30,
+        "sweep.grid": (("model.weight_decay", (75.0, 150.0, 300.0)), ("train.learning_rate", (0.015, 0.03))),
+    },
 }
 RECIPES["cosmos_paper"] = RECIPES["cosmos"] | {
     "phrases.min_image_share": 0.01,
@@ -64,11 +79,12 @@ def default_config(data_set: str, recipe: str = "lebret") -> ConfigDict:
                 "ids_path": "",  # their ids, when the file holds none
             },
             "phrases": {
-                "extractor": "chunks",  # or "pairs"
+                "extractor": "chunks",  # or "pairs", or "ngrams"
                 "min_count": 10,  # occurrences in the training captions
                 "min_images": 1,
                 "min_image_share": 0.0,
                 "stop_word_filter": True,  # for pairs
+                "max_ngrams": 30_000,  # min_images rises until no more are left
             },
             "word_vectors": {
                 "path": "",  # a GloVe or word2vec file, in place of Hellinger PCA

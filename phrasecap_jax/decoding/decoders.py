@@ -7,6 +7,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 from jaxtyping import Float
 
+from phrasecap_jax.decoding.agreement import Agreement
 from phrasecap_jax.decoding.multistack import MultiStack
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.decoding.phrase_beam import PhraseBeam
@@ -17,11 +18,14 @@ __all__ = ["DECODERS", "Decoder", "DecoderOptions", "check"]
 
 
 class Decoder(Protocol):
-    extractor: ClassVar[str]  # the phrases that it needs: "chunks" or "pairs"
+    extractor: ClassVar[str]  # the phrases that it needs: "chunks", "pairs" or "ngrams"
 
     @staticmethod
     def count(
-        phrases: Sequence[Phrase], sentences: Sequence[Sequence[str]], phrase_ids: Ragged
+        phrases: Sequence[Phrase],
+        sentences: Sequence[Sequence[str]],
+        phrase_ids: Ragged,
+        captions_per_image: Sequence[int] = (),
     ) -> dict[str, np.ndarray]:
         """The language model of the training sentences (as tokens and as phrases), for any options."""
 
@@ -33,7 +37,11 @@ class Decoder(Protocol):
         """A caption for each row, whatever the other rows are. A score of -inf rules a phrase out."""
 
 
-DECODERS: dict[str, type[Decoder]] = {"phrase_beam": PhraseBeam, "multistack": MultiStack}
+DECODERS: dict[str, type[Decoder]] = {
+    "phrase_beam": PhraseBeam,
+    "multistack": MultiStack,
+    "agreement": Agreement,
+}
 
 _CHOICES = {"name": DECODERS, "cut": ("product", "factors")}
 _RANGES = {
@@ -51,6 +59,9 @@ _RANGES = {
     "target_length": (1, 100),
     "length_deviation": (0.001, 1000),
     "trigram_weight": (0, 0.9999),  # at 1, an estimated phrase after a new word would have no probability
+    "top_pairs": (1, math.inf),
+    "count_power": (0.01, 100),
+    **{f"{term}_weight": (0, 1000) for term in ("language", "grammar", "doubt", "unseen", "skip", "rival")},
 }
 
 

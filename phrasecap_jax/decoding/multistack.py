@@ -50,7 +50,10 @@ class MultiStack:
 
     @staticmethod
     def count(
-        phrases: Sequence[Phrase], sentences: Sequence[Sequence[str]], phrase_ids: Ragged
+        phrases: Sequence[Phrase],
+        sentences: Sequence[Sequence[str]],
+        phrase_ids: Ragged,
+        captions_per_image: Sequence[int] = (),
     ) -> dict[str, np.ndarray]:
         return count_words(sentences)
 

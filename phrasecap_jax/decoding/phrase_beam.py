@@ -44,7 +44,10 @@ class PhraseBeam:
 
     @staticmethod
     def count(
-        phrases: Sequence[Phrase], sentences: Sequence[Sequence[str]], phrase_ids: Ragged
+        phrases: Sequence[Phrase],
+        sentences: Sequence[Sequence[str]],
+        phrase_ids: Ragged,
+        captions_per_image: Sequence[int] = (),
     ) -> dict[str, np.ndarray]:
         bigrams, trigrams = (Ngrams.count(phrase_ids, len(phrases), order) for order in (2, 3))
         return bigrams.to_arrays() | trigrams.to_arrays()

@@ -19,6 +19,7 @@ from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import Phrase, Ragged
 from phrasecap_jax.pipeline.splits import captions_key
 from phrasecap_jax.text.chunks import chunk_phrases
+from phrasecap_jax.text.ngram_phrases import all_ngrams, common_ngrams
 from phrasecap_jax.text.phrase_set import BREAK, Extracted, by_image
 from phrasecap_jax.text.word_pairs import word_pairs
 
@@ -57,8 +58,11 @@ def language_key(config: ConfigDict, examples: Sequence[Example]) -> str:
 def learn_language(config: ConfigDict, examples: Sequence[Example]) -> Language:
     def compute() -> files.Arrays:
         sentences, per_image, wanted = _tokens(examples), _captions_per_image(examples), config.phrases
-        extracted = _extract(sentences, wanted)
         min_images = max(wanted.min_images, wanted.min_image_share * len(examples))
+        if wanted.extractor == "ngrams":  # too many to list before they are filtered
+            extracted = common_ngrams(sentences, per_image, min_images, wanted.max_ngrams)
+        else:
+            extracted = _extract(sentences, wanted)
         phrases = extracted.frequent(per_image, wanted.min_count, min_images)
         if len(phrases) < 2:
             raise UserError(
@@ -68,7 +72,7 @@ def learn_language(config: ConfigDict, examples: Sequence[Example]) -> Language:
             )
         log.info("Found %d phrases in %d training captions.", len(phrases), len(sentences))
         ids = extracted.within(phrases)
-        model = DECODERS[config.decoder.name].count(phrases, sentences, ids)
+        model = DECODERS[config.decoder.name].count(phrases, sentences, ids, per_image)
         arrays = {"phrases": files.pack_json(phrases), **vars(by_image(ids, per_image))}
         return arrays | {_MODEL + name: array for name, array in model.items()}
 
@@ -114,6 +118,8 @@ def initial_phrase_vectors(
 
 
 def _extract(sentences: Sequence[Sequence[str]], wanted: ConfigDict, with_breaks: bool = True) -> Extracted:
+    if wanted.extractor == "ngrams":
+        return Extracted.collect(map(all_ngrams, sentences))
     if wanted.extractor == "pairs":
         stop_word_filter = wanted.stop_word_filter
         return Extracted.collect(word_pairs(sentence, stop_word_filter) for sentence in sentences)

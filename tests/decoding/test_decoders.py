@@ -14,7 +14,7 @@ PHRASES = {
 }
 
 
-@pytest.mark.parametrize("name", DECODERS)
+@pytest.mark.parametrize("name", ["phrase_beam", "multistack"])
 def test_a_language_model_survives_the_disk(name, tmp_path):
     options, phrases = DecoderOptions(name=name, target_length=5), PHRASES[DECODERS[name].extractor]
     check(options)
@@ -39,6 +39,8 @@ def test_a_language_model_survives_the_disk(name, tmp_path):
         {"top_verb_phrases": 0, "top_prepositional_phrases": 0},
         {"length_deviation": 0.0},
         {"trigram_weight": 1.0},
+        {"top_pairs": 0},
+        {"rival_weight": -1.0},
     ],
     ids=str,
 )

@@ -1,0 +1,113 @@
+"""Evidence from the training captions that words do not belong together, however well each fits the image."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phrasecap_jax.decoding.ngram_index import NgramIndex, key_of
+from phrasecap_jax.ngrams import ORDERS, find
+from phrasecap_jax.phrases import RARE, Ragged
+
+DISTANCES = (2, 3, 4)
+COMMON_WORDS = 1023  # rarer ones are seldom expected together, so their absence says little
+LEAST_NEW_SHARE = 0.2  # so that even where captions repeat one another, something new can be said
+_HASH_BASE = 1_000_003  # above any vocabulary, and odd, so that no word's bits are shifted out
+
+
+def shortfall(
+    observed: Float[np.ndarray, "..."], expected: Float[np.ndarray, "..."]
+) -> Float[np.ndarray, "..."]:
+    """How far a count is below half of what was expected, in nats. The last row and column are rare words'."""
+    table = np.log((expected / 2 + 1) / (observed + 1)).clip(min=0).astype(np.float32, order="C")
+    table[-1] = table[:, -1] = 0
+    return table
+
+
+class Plausibility(NamedTuple):
+    seen: Int[np.ndarray, " runs"]  # the sorted keys of every four words in a row, even those seen once
+    surprise: Float[np.ndarray, ""]  # -log of the chance that a person's next four words are not among them
+    skips: Float[np.ndarray, "distances common common"]
+    rivals: Float[np.ndarray, "common common"]
+
+    @classmethod
+    def learn(
+        cls, sentences: Ragged, index: NgramIndex, image: Int[np.ndarray, " sentences"]
+    ) -> Plausibility:
+        """The words must be numbered from the commonest, and the sentences' images sorted."""
+        windows = index.windows(sentences, 1 + max(DISTANCES))
+        runs = windows[-ORDERS:]
+        seen, uses = np.unique(key_of(runs, _HASH_BASE)[(runs != RARE).all(axis=0)], return_counts=True)
+        new_share = (windows.shape[1] - uses[uses > 1].sum()) / windows.shape[1]  # Good and Turing's estimate
+        surprise = np.asarray(-np.log(max(new_share, LEAST_NEW_SHARE)), np.float32)
+        other = min(len(index.words), COMMON_WORDS)
+        lumped = np.minimum(np.append(np.arange(len(index.words), dtype=np.int32), other), other)
+        skips = _skips(lumped[windows], windows != index.start, other + 1)
+        return cls(
+            seen,
+            surprise,
+            skips,
+            _rivals(Ragged(lumped[sentences.values], sentences.offsets), image, other + 1),
+        )
+
+    def is_unseen(self, words: Int[np.ndarray, "length n"]) -> Bool[np.ndarray, " n"]:
+        """Whether no caption has the last four words. Like those below, the sentences begin with their mark."""
+        return (
+            find(self.seen, key_of(words[np.arange(len(words) - ORDERS, len(words)).clip(0)], _HASH_BASE)) < 0
+        )
+
+    def clashes(
+        self, words: Int[np.ndarray, "length n"]
+    ) -> tuple[Float[np.ndarray, " n"], Float[np.ndarray, " n"]]:
+        """The last word's summed skip and rival shortfalls with the words before it."""
+        common = np.minimum(words, len(self.rivals) - 1)
+        pairs = common[:-1] * len(self.rivals) + common[-1]
+        skips = np.zeros(words.shape[1], np.float32)
+        for distance, table in zip(DISTANCES, self.skips, strict=True):
+            if distance <= len(pairs):
+                skips += table.take(pairs[-distance])
+        return skips, self.rivals.take(pairs).sum(axis=0)
+
+
+def _skips(
+    windows: Int[np.ndarray, "size places"], is_word: Bool[np.ndarray, "size places"], size: int
+) -> Float[np.ndarray, "distances size size"]:
+    """Words a few places apart, against a bigram chain, which like a phrase decoder forgets what it said.
+
+    The chain goes from "sitting" through "on the" to "camera"; people do not.
+    """
+
+    def observed(distance: int) -> Float[np.ndarray, "size size"]:
+        pairs = key_of(windows[[-1 - distance, -1]], size)[is_word[-distance]]
+        return np.bincount(pairs, minlength=size * size).reshape(size, size).astype(np.float32)
+
+    expected, tables = observed(1), []
+    step = expected / np.maximum(expected.sum(axis=1, keepdims=True), 1)
+    for distance in DISTANCES:
+        expected = expected @ step
+        tables.append(shortfall(observed(distance), expected))
+    return np.stack(tables)
+
+
+def _rivals(
+    sentences: Ragged, image: Int[np.ndarray, " sentences"], size: int
+) -> Float[np.ndarray, "size size"]:
+    """Two words in one caption, against the same two in different captions of one image.
+
+    People call one thing a "bike" or a "bicycle", but not both. An image with one caption tells nothing.
+    """
+    import scipy.sparse
+
+    others = np.bincount(image)[image] - 1
+    share = np.where(others > 0, 1 / np.maximum(others, 1), 0)[sentences.owners]
+
+    def pairs(group: Int[np.ndarray, " words"], weight: Float[np.ndarray, " words"]) -> np.ndarray:
+        uses = scipy.sparse.csr_array((np.sqrt(weight), (group, sentences.values)), (len(sentences), size))
+        return (uses.T @ uses).toarray()
+
+    counted = (share > 0).astype(float)
+    within = pairs(sentences.owners, counted) - np.diag(np.bincount(sentences.values, counted, size))
+    across = pairs(image[sentences.owners], share) - pairs(sentences.owners, share)
+    return shortfall(within, across)
