@@ -45,6 +45,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "model.scorer": "counts",
         "model.rank": 128,
         "train.learning_rate": 0.03,
+        "train.batch_size": 256,
         "train.epochs": 12,
         "train.min_steps": 100,
         "train.checkpoints": 1,

@@ -38,12 +38,19 @@ class Beam(NamedTuple):
 
     @classmethod
     def opening(cls, images: int, start: int) -> Beam:
-        index, zeros = np.zeros((ORDERS, images), np.int32), np.zeros((ORDERS, images), np.float32)
-        is_word = np.arange(ORDERS)[:, None] + index == 0
-        grams, counts = np.where(is_word, start, RARE), zeros + is_word
-        echo = index[:1].astype(np.int8)
+        zeros, grams = np.zeros((ORDERS, images), np.float32), np.full((ORDERS, images), RARE)
+        grams[0] = start
         return cls(
-            np.arange(images), index[:1] + start, echo, grams, counts, index[0], zeros, zeros, *zeros[:2]
+            image=np.arange(images),
+            words=np.full((1, images), start, np.int32),
+            echo=np.zeros((1, images), np.int8),
+            grams=grams,
+            counts=(grams != RARE).astype(np.float32),  # every caption starts once
+            state=np.zeros(images, np.int32),
+            matches=zeros,
+            squares=zeros,
+            fluency=zeros[0],
+            penalty=zeros[0],
         )
 
     def take(self, places: Int[np.ndarray, " kept"]) -> Beam:
