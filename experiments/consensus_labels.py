@@ -1,5 +1,9 @@
-"""Which captions are garbled or absurd, as a language model judged from their text alone."""
+"""Which captions are garbled or absurd, as a language model judged from their text alone.
 
+The file holds our captions as text, and other systems' as `fingerprint` gives them.
+"""
+
+import hashlib
 import json
 import pathlib
 import random
@@ -18,11 +22,16 @@ def sample(captions: Sequence[str], size: int) -> list[str]:
     return random.Random(0).sample(list(captions), size)
 
 
+def fingerprint(caption: str) -> str:
+    return hashlib.sha256(caption.encode()).hexdigest()[:12]
+
+
 def labels_for(captions: Iterable[str]) -> dict[str, bool]:
     """Whether each caption is bad. Those without a label are listed in random order, to be added to the file."""
     stored = json.loads(LABELS.read_text(encoding="utf-8"))
-    labels = dict.fromkeys(stored["sound"], False) | dict.fromkeys(stored["bad"], True)
-    if missing := sorted(set(captions) - labels.keys()):
+    known, wanted = dict.fromkeys(stored["sound"], False) | dict.fromkeys(stored["bad"], True), set(captions)
+    labels = {text: known[key] for text in wanted for key in (text, fingerprint(text)) if key in known}
+    if missing := sorted(wanted - labels.keys()):
         print(f"Not yet in {LABELS.name}:", *sample(missing, len(missing)), sep="\n", file=sys.stderr)
     return labels
 
