@@ -77,7 +77,7 @@ class Trainer:
         groups = [trials[start : start + together] for start in range(0, len(trials), together)]
         is_threaded = on_cpu and jax.device_count() == 1 and len(groups) > 1
         with interrupts.deferred(), concurrent.futures.ThreadPoolExecutor(2) as pool:
-            list((pool.map if is_threaded else map)(self.train, groups))  # type: ignore[operator]
+            list((pool.map if is_threaded else map)(self.train, groups))
 
     def train(self, trials: Sequence[Trial]) -> None:
         """Trains them together, each from its own newest checkpoint, and marks them finished or diverged."""
