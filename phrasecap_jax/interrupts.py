@@ -1,8 +1,12 @@
 """Ctrl-C and SIGTERM: they end the program at once, except where work must first be saved."""
 
+import concurrent.futures
 import contextlib
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -45,3 +49,15 @@ def deferred() -> Iterator[None]:
     finally:
         _deferrals.pop()
     raise_if_received()
+
+
+def run_on_threads(work: Callable[[Item], None], items: Iterable[Item], threads: int) -> None:
+    """Python runs signal handlers on the main thread, and only when it wakes, so it waits in short naps."""
+    with deferred(), concurrent.futures.ThreadPoolExecutor(threads) as pool:
+        futures = [pool.submit(work, item) for item in items]
+        for future in futures:
+            while concurrent.futures.wait([future], timeout=0.01).not_done:
+                pass
+            if future.exception():
+                pool.shutdown(wait=False, cancel_futures=True)
+                future.result()

@@ -75,9 +75,11 @@ class Trainer:
         on_cpu = jax.default_backend() == "cpu"
         together = together or (1 if on_cpu else 8)
         groups = [trials[start : start + together] for start in range(0, len(trials), together)]
-        is_threaded = on_cpu and jax.device_count() == 1 and len(groups) > 1
-        with interrupts.deferred(), concurrent.futures.ThreadPoolExecutor(2) as pool:
-            list((pool.map if is_threaded else map)(self.train, groups))
+        if on_cpu and jax.device_count() == 1 and len(groups) > 1:
+            interrupts.run_on_threads(self.train, groups, threads=2)
+        else:
+            for group in groups:
+                self.train(group)
 
     def train(self, trials: Sequence[Trial]) -> None:
         """Trains them together, each from its own newest checkpoint, and marks them finished or diverged."""

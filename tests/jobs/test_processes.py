@@ -104,7 +104,7 @@ def test_sigterm_saves_between_checkpoints_and_a_follower_waits_through_the_requ
 
 def test_a_stopped_sweep_resumes_to_the_same_trials(start, job, finished, tmp_path):
     unbroken, grid = finished(), "--config.sweep.grid=(('train.learning_rate', (0.03, 0.01, 0.003)),)"
-    finish(start("sweep", grid, at=("SIGTERM", STEP, 3)), 143)
+    finish(start("sweep", grid, at=("SIGTERM", STEP, 1)), 143)
     assert not (tmp_path / "work/trials/train.learning_rate=0.003/heads").exists()
     assert "Resuming" in job("sweep", grid).err
     assert toy.heads(tmp_path / "work/trials/train.learning_rate=0.03") == toy.heads(unbroken)
