@@ -43,7 +43,7 @@ class Plausibility(NamedTuple):
         new_share = (windows.shape[1] - uses[uses > 1].sum()) / windows.shape[1]  # Good and Turing's estimate
         surprise = np.asarray(-np.log(max(new_share, LEAST_NEW_SHARE)), np.float32)
         other = min(len(index.words), COMMON_WORDS)
-        lumped = np.minimum(np.append(np.arange(len(index.words), dtype=np.int32), other), other)
+        lumped = np.minimum(np.append(np.arange(len(index.words)), other), other)
         skips = _skips(lumped[windows], windows != index.start, other + 1)
         return cls(
             seen,
