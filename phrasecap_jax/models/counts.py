@@ -39,10 +39,17 @@ class Constants:
 
 
 def poisson_loss(
-    log_rates: Float[Array, " phrases"], seen: Int[Array, " slots"], counts: Float[Array, " slots"]
+    U: Float[Array, "phrases rank"],
+    bias: Float[Array, " phrases"],
+    image: Float[Array, " rank"],
+    seen: Int[Array, " slots"],
+    y: Float[Array, " slots"],
 ) -> Float[Array, ""]:
-    """Σ λ - y log λ over all phrases, given the counts y of those that were seen."""
-    return jnp.exp(log_rates).sum() - counts @ log_rates[seen]
+    """Σ λ - y log λ over all phrases, where log λ = U image + bias, given the counts y of those seen.
+
+    Both sums are products, which spares a batch three passes over its table of scores.
+    """
+    return jnp.exp(image @ U.T) @ jnp.exp(bias) - y @ U[seen] @ image - y @ bias[seen]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,10 +93,10 @@ class Counts:
     ) -> Float[Array, ""]:
         keep = 1 - self.options.dropout
         is_kept = jax.random.bernoulli(jax.random.fold_in(key, example.image), keep, example.features.shape)
-        image = params.V @ (example.features * is_kept / keep)
-        log_rates = self.phrase_vectors(params, constants) @ image + params.bias
+        image = (example.features * is_kept / keep) @ params.V.T
         captions = jnp.maximum(example.counts @ constants.is_start[example.phrases], 1)
-        return poisson_loss(log_rates, example.phrases, example.counts / captions)
+        U = self.phrase_vectors(params, constants)
+        return poisson_loss(U, params.bias, image, example.phrases, example.counts / captions)
 
     def optimizer(self, learning_rate: Float[Array, ""], steps: int) -> optax.GradientTransformation:
         """A longer run takes smaller steps and decays less in each, so one setting serves any size of data."""

@@ -39,9 +39,8 @@ def test_the_loss_is_a_captions_poisson_log_likelihood_under_the_exported_head()
     counts = np.array([3, 6, 0, 2, 0, 0])
     log_ratio = scipy.stats.poisson.logpmf(counts, 3 * np.exp(scores)) - scipy.stats.poisson.logpmf(counts, 3)
     loss = scorer.loss(params, constants, example(), jax.random.key(0))
-    assert loss == pytest.approx(
-        len(TEXTS) - log_ratio.sum() / 3, rel=1e-5
-    )  # at rates of 1, it is their number
+    loss_at_rates_of_one = len(TEXTS)
+    assert loss == pytest.approx(loss_at_rates_of_one - log_ratio.sum() / 3, rel=1e-5)
     head = scorer.export(params, None, constants)
     np.testing.assert_allclose(head.scores(example().features[None])[0], scores, atol=1e-5)
 
@@ -62,6 +61,5 @@ def test_a_long_run_takes_smaller_steps(steps, peak):
     scorer, _, start, _ = build()
     optimizer, ones = scorer.optimizer(0.1, steps), jax.tree.map(np.ones_like, start)
     first = optimizer.update(ones, optimizer.init(start), start)[0].bias
-    np.testing.assert_allclose(
-        first, -peak * (0.1 if steps >= 10 else 1), rtol=1e-4
-    )  # warming up from a tenth
+    warming_up = 0.1 if steps >= 10 else 1
+    np.testing.assert_allclose(first, -peak * warming_up, rtol=1e-4)
