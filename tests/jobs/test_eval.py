@@ -129,19 +129,16 @@ def test_following_gives_up_after_the_stated_silence(command, trained):
 
 
 def test_curves_hold_each_step_once_in_json_lines_and_for_tensorboard(finished):
-    from tensorboardX.proto.event_pb2 import Event
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     lines = [json.loads(line) for line in (finished() / "curves.jsonl").read_text().splitlines()]
     assert [line["step"] for line in lines] == list(range(1, 43))
     assert [line["step"] for line in lines if "val/mean_average_precision" in line] == [14, 28, 42]
-    (path,) = (finished() / "tensorboard").iterdir()
-    records = path.read_bytes()
-    for line in lines:  # a record is a length, a checksum, the event and another checksum
-        length = int.from_bytes(records[:8], "little")
-        event, records = Event.FromString(records[12 : 12 + length]), records[16 + length :]
-        assert {"step": event.step} | {v.tag: v.simple_value for v in event.summary.value} == pytest.approx(
-            line
-        )
+    board = EventAccumulator(str(finished() / "tensorboard")).Reload()
+    for name in ("train/loss", "val/mean_average_precision"):
+        expected = {line["step"]: line[name] for line in lines if name in line}
+        assert [event.step for event in board.Scalars(name)] == list(expected)
+        assert [event.value for event in board.Scalars(name)] == pytest.approx(list(expected.values()))
 
 
 def test_a_config_file_brings_its_own_scorer_and_a_workdir_never_runs_code(
