@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 import scipy.sparse
-from jax.experimental.sparse import BCSR
 from jaxtyping import Array, Float
 
+from phrasecap_jax.models.sparse import SparseMatrix
 from phrasecap_jax.scoring import TrainingSet, unit_length
 
 POWER_ITERATIONS = 12
@@ -47,32 +46,13 @@ def largest_variance(data: TrainingSet, means: Float[np.ndarray, "phrases size"]
 class PhraseMeans(NamedTuple):
     """Ỹᵀ, held sparse: how many images each two phrases share, over how many the first one has."""
 
-    shared_images: BCSR
+    shared_images: SparseMatrix
     images: Float[np.ndarray, " phrases"]
 
     @classmethod
     def of(cls, data: TrainingSet) -> PhraseMeans:
         bags = bags_of_phrases(data)
-        shared = (bags.T @ bags).tocsr().sorted_indices()
-        parts = shared.data, shared.indices.astype(np.int32), shared.indptr.astype(np.int32)
-        return cls(BCSR(parts, shape=shared.shape), bags.sum(0))
+        return cls(SparseMatrix.of(bags.T @ bags, is_symmetric=True), bags.sum(0))
 
     def times(self, M: Float[Array, "phrases rank"]) -> Float[Array, "phrases rank"]:
-        return _symmetric_product(self.shared_images, M) / self.images[:, None]
-
-
-@jax.custom_batching.sequential_vmap
-def _product(sparse: BCSR, dense: Float[Array, "n rank"]) -> Float[Array, "n rank"]:
-    return sparse @ dense
-
-
-@jax.custom_vjp
-def _symmetric_product(sparse: BCSR, dense: Float[Array, "n rank"]) -> Float[Array, "n rank"]:
-    """JAX's own rules for vmap and grad leave the sparse kernel, and hold a row for every non-zero."""
-    return _product(sparse, dense)
-
-
-_symmetric_product.defvjp(
-    lambda sparse, dense: (_product(sparse, dense), sparse),
-    lambda sparse, cotangent: (None, _product(sparse, cotangent)),
-)
+        return self.shared_images @ M / self.images[:, None]
