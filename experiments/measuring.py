@@ -6,11 +6,13 @@ import pathlib
 import platform
 import subprocess
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 RESULTS = pathlib.Path(__file__).parent / "results"
+PHRASECAP = ("-m", "phrasecap_jax.main")
 
 
 def data_folder() -> pathlib.Path:
@@ -28,6 +30,16 @@ def best_seconds(contenders: Mapping[str, Callable[[], object]], rounds: int = 3
             run()
             best[name] = min(best[name], time.perf_counter() - began)
     return best
+
+
+def matrix_product_rate(precision: str, side: int = 2048) -> float:
+    """Operations a second in XLA's product of two square matrices: the machine's ceiling."""
+    import jax
+    import jax.numpy as jnp
+
+    x = jnp.ones((side, side), precision)
+    square = jax.jit(lambda x: jnp.matmul(x, x, precision="highest", preferred_element_type=jnp.float32))
+    return 2 * side**3 / best_seconds({"": lambda: square(x).block_until_ready()}, rounds=6)[""]
 
 
 def hardware() -> str:
@@ -62,12 +74,17 @@ class Run(NamedTuple):
 
 
 def run_command(*arguments: object, environment: Mapping[str, str] | None = None) -> Run:
-    """Runs phrasecap in a new process, so that start-up and compilation count."""
+    return run_python(*PHRASECAP, *arguments, environment=environment)
+
+
+def run_python(*arguments: object, environment: Mapping[str, str] | None = None) -> Run:
+    """In a new process, so that start-up and compilation count. It keeps .pyc files, as an installation has them."""
     import psutil
 
-    command = [sys.executable, "-m", "phrasecap_jax.main", *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
+    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(environment or {})}
     began, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, env=os.environ | dict(environment or {}), stdout=subprocess.DEVNULL)
+    process = psutil.Popen(command, env=variables, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             memory = process.memory_info()
@@ -75,4 +92,9 @@ def run_command(*arguments: object, environment: Mapping[str, str] | None = None
         time.sleep(0.02)
     if process.returncode:
         sys.exit(f"This failed: {' '.join(command)}")
-    return Run(time.perf_counter() - began, peak / 1e9)
+    seconds = time.perf_counter() - began
+    print(
+        f"{seconds:.1f} s, {peak / 1e9:.1f} GB: {textwrap.shorten(' '.join(command[1:]), 90)}",
+        file=sys.stderr,
+    )
+    return Run(seconds, peak / 1e9)

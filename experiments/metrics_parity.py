@@ -1,18 +1,16 @@
 """Our tokens and scores beside pycocoevalcap's. Needs Java: python -m experiments.metrics_parity"""
 
 import collections
-import contextlib
 import gzip
-import io
 import itertools
 import json
 import pathlib
 import re
 import statistics
-from collections.abc import Sequence
 from typing import Any
 
 from experiments import measuring
+from experiments.official_metrics import official_scores, official_words
 from phrasecap_jax import tokens
 from phrasecap_jax.chunker.tagger import Tagger
 from phrasecap_jax.metrics.scores import score_captions
@@ -21,36 +19,6 @@ from phrasecap_jax.text.chunks import chunk_phrases
 Output = tuple[list[str], list[list[str]]]  # one caption an image, and its references
 TABLE_3 = {"NP": 38.14, "VP": 20.61, "PP": 81.70}  # Lebret et al. 2015, Flickr30k
 COMMAND = "`python -m experiments.metrics_parity`."
-
-
-def official_words(groups: Sequence[Sequence[str]]) -> dict[int, list[str]]:
-    from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
-
-    return PTBTokenizer().tokenize({i: [{"caption": c} for c in group] for i, group in enumerate(groups)})
-
-
-def official_scores(
-    captions: Sequence[str], references: Sequence[Sequence[str]], meteor: bool = False
-) -> dict[str, float]:
-    return official_scores_of_words(
-        official_words([[c] for c in captions]), official_words(references), meteor
-    )
-
-
-def official_scores_of_words(
-    captions: dict[int, list[str]], references: dict[int, list[str]], meteor: bool = False
-) -> dict[str, float]:
-    from pycocoevalcap.bleu.bleu import Bleu
-    from pycocoevalcap.cider.cider import Cider
-    from pycocoevalcap.meteor.meteor import Meteor
-    from pycocoevalcap.rouge.rouge import Rouge
-
-    with contextlib.redirect_stdout(io.StringIO()):
-        scores = {f"bleu{n}": s for n, s in enumerate(Bleu(4).compute_score(references, captions)[0], 1)}
-    scorers = {"rouge_l": Rouge, "cider": Cider} | ({"meteor": Meteor} if meteor else {})
-    return scores | {
-        key: float(make().compute_score(references, captions)[0]) for key, make in scorers.items()
-    }
 
 
 def coco_output(data: pathlib.Path, system: str) -> Output:

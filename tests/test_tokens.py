@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments import metrics_parity
+from experiments import official_metrics
 from phrasecap_jax.tokens import _apply_rules, _lex, is_punctuation, tokenize, words
 
 # Each right side is the Stanford tokenizer's.
@@ -41,7 +41,7 @@ def test_words_equal_pycocoevalcap():
     pytest.importorskip("pycocoevalcap")
     if not shutil.which("java"):
         pytest.skip("needs Java")
-    assert words(list(CASES)) == [line.split() for line in metrics_parity.official_words([list(CASES)])[0]]
+    assert words(list(CASES)) == [line.split() for line in official_metrics.official_words([list(CASES)])[0]]
 
 
 def test_words_keep_brackets_as_pycocoevalcap_does():

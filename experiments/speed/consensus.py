@@ -1,4 +1,4 @@
-"""The consensus recipe: the whole command and the decoder beside an LSTM's, and memory at scale."""
+"""The consensus recipe: the whole command and the decoder beside an LSTM's."""
 
 import argparse
 import pathlib
@@ -8,7 +8,6 @@ from experiments.cells import ENCODER_NAMES, percent
 from experiments.consensus_runs import QUICK
 from experiments.measuring import best_seconds, hardware, run_command, write_table
 from experiments.setting import Setting
-from experiments.speed import scale
 from phrasecap_jax import files
 from phrasecap_jax.config.defaults import options
 from phrasecap_jax.decoding.options import DecoderOptions
@@ -102,27 +101,8 @@ def decoder() -> None:
     write_table("speed_consensus_decoder", "The agreement decoder's speed", method, rows)
 
 
-def memory() -> None:
-    rows = []
-    for name, size in (
-        ("COCO", scale.SIZES["coco"]["COCO"]),
-        ("A million", scale.Size(1_000_000, 1, 500, 768)),
-    ):
-        with tempfile.TemporaryDirectory() as folder:
-            scale.write_data(pathlib.Path(folder), size)
-            rows.append(scale.measure(name, size, "consensus_best", pathlib.Path(folder)))
-        del rows[-1]["Seconds"]
-    method = (
-        "`python -m experiments.speed.consensus memory`. The main job from an empty cache: prepare, one epoch at "
-        "rank 16, and scoring val and test. Features are random; captions are drawn with "
-        "repetition from 107,820 of COCO's, so they hold fewer rare n-grams than a real set. Memory is the process's "
-        "own, besides the page cache."
-    )
-    write_table("scale_consensus", "The consensus recipe at scale", method, rows)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (command, decoder, memory)}
+    parts = {part.__name__: part for part in (command, decoder)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

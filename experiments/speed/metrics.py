@@ -1,7 +1,8 @@
 """Scoring 5,000 images beside pycocoevalcap. Needs Java: python -m experiments.speed.metrics"""
 
 from experiments import measuring
-from experiments.metrics_parity import coco_output, official_scores
+from experiments.metrics_parity import coco_output
+from experiments.official_metrics import official_scores
 from phrasecap_jax.metrics.scores import References, score_captions
 
 PEER = "pycocoevalcap 1.2: tokens, BLEU, ROUGE-L, CIDEr-D"

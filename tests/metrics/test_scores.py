@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
-from experiments import metrics_parity
+from experiments import metrics_parity, official_metrics
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.metrics.scores import References, compare_captions, score_captions
 
@@ -38,7 +38,7 @@ def test_scores_equal_pycocoevalcap(images):
     captions, references = zip(*images, strict=True)
     ours = score_captions(captions, references)
     assume(any(map(any, references)))  # or pycocoevalcap raises
-    theirs = metrics_parity.official_scores_of_words(
+    theirs = official_metrics.official_scores_of_words(
         {i: [caption] for i, caption in enumerate(captions)},
         {i: [reference.strip() for reference in group] for i, group in enumerate(references)},
     )
