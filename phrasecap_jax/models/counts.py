@@ -9,9 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import scipy.sparse
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from phrasecap_jax.models.options import ModelOptions
+from phrasecap_jax.models.sparse import SparseMatrix
 from phrasecap_jax.ngrams import START_WORD
 from phrasecap_jax.phrases import Ragged
 from phrasecap_jax.scoring import Example, Head, TrainingSet
@@ -29,9 +31,7 @@ class Params(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Constants:
-    word: Int[np.ndarray, " members"]  # the words of all phrases, in a row
-    phrase: Int[np.ndarray, " members"]  # the phrase that each belongs to
-    lengths: Float[np.ndarray, " phrases"]
+    members: SparseMatrix  # phrases × words: 1 / √n for each of a phrase's n words
     is_start: Bool[np.ndarray, " phrases"]  # the start mark, whose count is the image's number of captions
     mean_counts: Float[np.ndarray, " phrases"]
     words: int = dataclasses.field(metadata={"static": True})
@@ -39,17 +39,16 @@ class Constants:
 
 
 def poisson_loss(
-    U: Float[Array, "phrases rank"],
+    scores: Float[Array, " phrases"],
     bias: Float[Array, " phrases"],
-    image: Float[Array, " rank"],
     seen: Int[Array, " slots"],
     y: Float[Array, " slots"],
 ) -> Float[Array, ""]:
-    """Σ λ - y log λ over all phrases, where log λ = U image + bias, given the counts y of those seen.
+    """Σ λ - y log λ over all phrases, where log λ = scores + bias, given the counts y of those seen.
 
-    Both sums are products, which spares a batch three passes over its table of scores.
+    The first sum is a product, which spares a batch two passes over its table of scores.
     """
-    return jnp.exp(image @ U.T) @ jnp.exp(bias) - y @ U[seen] @ image - y @ bias[seen]
+    return jnp.exp(scores) @ jnp.exp(bias) - y @ (scores[seen] + bias[seen])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,32 +60,23 @@ class Counts:
 
     def constants(self, data: TrainingSet) -> Constants:
         ids: dict[str, int] = {}
-        members = Ragged.from_lists([[ids.setdefault(w, len(ids)) for w in p.words] for p in data.phrases])
+        words = Ragged.from_lists([[ids.setdefault(w, len(ids)) for w in p.words] for p in data.phrases])
         is_start = np.array([phrase.words == (START_WORD,) for phrase in data.phrases])
         totals = np.bincount(data.labels.values, data.counts, len(data.phrases))
         mean_counts = totals / max(totals[is_start].sum(), len(data.labels))
-        return Constants(
-            members.values,
-            members.owners,
-            members.lengths.astype(np.float32),
-            is_start,
-            mean_counts.astype(np.float32),
-            len(ids),
-            data.features.size,
-        )
+        shares = words.lengths[words.owners] ** -0.5
+        members = SparseMatrix.of(scipy.sparse.coo_array((shares, (words.owners, words.values))))
+        return Constants(members, is_start, mean_counts.astype(np.float32), len(ids), data.features.size)
 
     def init(self, key: PRNGKeyArray, constants: Constants) -> Params:
         """Every image starts with the mean counts."""
         rank, size = self.options.rank, constants.feature_size
-        words, own = jnp.zeros((constants.words, rank)), jnp.zeros((len(constants.lengths), rank))
+        words, own = jnp.zeros((constants.words, rank)), jnp.zeros((len(constants.is_start), rank))
         return Params(words, own, 0.05 * jax.random.normal(key, (rank, size)), jnp.log(constants.mean_counts))
 
     def phrase_vectors(self, params: Params, constants: Constants) -> Float[Array, "phrases rank"]:
         """The sum of a phrase's n word vectors over √n, plus a share of its own."""
-        sums = jax.ops.segment_sum(
-            params.words[constants.word], constants.phrase, len(params.own), indices_are_sorted=True
-        )
-        return sums / jnp.sqrt(constants.lengths)[:, None] + self.options.own_share * params.own
+        return constants.members @ params.words + self.options.own_share * params.own
 
     def loss(
         self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
@@ -95,8 +85,8 @@ class Counts:
         is_kept = jax.random.bernoulli(jax.random.fold_in(key, example.image), keep, example.features.shape)
         image = (example.features * is_kept / keep) @ params.V.T
         captions = jnp.maximum(example.counts @ constants.is_start[example.phrases], 1)
-        U = self.phrase_vectors(params, constants)
-        return poisson_loss(U, params.bias, image, example.phrases, example.counts / captions)
+        scores = image @ self.phrase_vectors(params, constants).T
+        return poisson_loss(scores, params.bias, example.phrases, example.counts / captions)
 
     def optimizer(self, learning_rate: Float[Array, ""], steps: int) -> optax.GradientTransformation:
         """A longer run takes smaller steps and decays less in each, so one setting serves any size of data."""
