@@ -35,4 +35,4 @@ def from_sentences(
     data = {"data.name": "custom", "data.path": str(folder / "sentences.txt"), "features.path": ""}
     train(config := setting.config("consensus_best", data), workdir := Workdir(folder / "model"))
     model = dataclasses.replace(Model.load(workdir), config=fields.overridden(config, changes or {}))
-    return Output.of(model, Benchmark(paired.prepared.splits[split], paired.prepared.dataset))
+    return Output.of(model, Benchmark.of(paired.prepared, split))

@@ -60,7 +60,7 @@ class Run:
     def on(self, split: str, changes: Mapping[str, Any] | None = None) -> Output:
         """`changes` are to `decoder.*` and `eval.*` fields."""
         config = fields.overridden(self.model.config, changes or {})
-        benchmark = Benchmark(self.prepared.splits[split], self.prepared.dataset)
+        benchmark = Benchmark.of(self.prepared, split)
         return Output.of(dataclasses.replace(self.model, config=config), benchmark)
 
 

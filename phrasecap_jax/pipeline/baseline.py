@@ -10,7 +10,7 @@ from phrasecap_jax import cache, files, tokens
 from phrasecap_jax.data.dataset import Example
 from phrasecap_jax.metrics import bootstrap
 from phrasecap_jax.metrics.scores import VERSION, References
-from phrasecap_jax.pipeline.splits import captions_key
+from phrasecap_jax.pipeline.splits import captions_key, captions_of
 
 MOST_PHOTOS = 1000  # of the training set, to choose the caption by
 FINALISTS = 30
@@ -45,7 +45,7 @@ def best_single_caption(training: Sequence[Example]) -> str:
             scores = references.cider_per_image([caption] * len(sample))
             return scores.sum() - scores[owner[caption]]  # it was written for that one
 
-        finalists = _most_typical([caption for example in sample for caption in example.captions])
+        finalists = _most_typical(captions_of(sample))
         return {"caption": files.pack_json(max(finalists, key=score))}
 
     entry = cache.key(VERSION, captions_key(sample))

@@ -14,14 +14,11 @@ from ml_collections import ConfigDict
 
 from phrasecap_jax import cache, files
 from phrasecap_jax.data import near_duplicates
-from phrasecap_jax.data.dataset import SPLITS, Dataset, Example, Origin, Photo, first_few
-from phrasecap_jax.encoding.digests import digest_photos
+from phrasecap_jax.data.dataset import SPLITS, Dataset, Example, Origin, first_few
 from phrasecap_jax.encoding.photos import PhotoEncoder
-from phrasecap_jax.encoding.progress import progress
-from phrasecap_jax.encoding.reading import opened, read_on_threads
+from phrasecap_jax.encoding.thumbnails import greys
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.pipeline.splits import FoundPhotos, Split, join_precomputed, read_data
-from phrasecap_jax.row_store import RowStore, RowWriter
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +123,8 @@ def _groups(photos: Split, origins: Sequence[Origin], source: object, similarity
         if similarity >= 1:
             return {"labels": copy_of}
         x = near_duplicates.directions(photos.features.select(first), np.bincount(copy_of, centre) > 0)
-        read = functools.partial(thumbnails, [photos.examples[place].photo for place in first])
+        distinct = [photos.examples[place].photo for place in first]
+        read = functools.partial(greys, distinct, side=near_duplicates.THUMBNAIL)
         return {"labels": near_duplicates.groups(x, similarity, read)[copy_of]}
 
     entry = cache.key(source, photos.digests, cache.digest(centre.tobytes()), similarity)
@@ -135,36 +133,6 @@ def _groups(photos: Split, origins: Sequence[Origin], source: object, similarity
     for photo in sorted(range(len(rank)), key=lambda at: (rank[at], len(str(photos.examples[at].id)))):
         groups[labels[photo]].append(photo)
     return list(groups.values())
-
-
-def thumbnails(photos: Sequence[Photo], wanted: Sequence[int]) -> dict[int, near_duplicates.Thumbnail]:
-    """Of the wanted photos, through the cache. With precomputed features, a photo need not exist."""
-    from phrasecap_jax.data.images import UnreadablePhoto, decode_photo
-
-    side = near_duplicates.THUMBNAIL
-
-    def decode(photo: Photo) -> np.ndarray:
-        try:
-            with opened(photo) as file:
-                return decode_photo(file, side).mean(axis=-1).round().ravel()
-        except UnreadablePhoto as error:
-            raise OSError(error) from error
-
-    chosen, store = (
-        [photos[place] for place in wanted],
-        RowStore.open("greys", str(side), side**2, np.uint8),
-    )
-    digests = digest_photos(chosen, {})
-    lacking = [place for place in np.flatnonzero(~store.find(digests).found).tolist() if digests[place]]
-    decoded = read_on_threads(decode, chosen, lacking, {}, ahead=64)
-    with RowWriter(store) as writer:
-        for place, row in progress(decoded, "Comparing photos", len(lacking), leave=False, delay=2):
-            writer.add([digests[place]], [row])
-    found = np.flatnonzero((stored := store.find(digests)).found)
-    return {
-        wanted[place]: row.reshape(side, side)
-        for place, row in zip(found.tolist(), stored[found], strict=True)
-    }
 
 
 def _warn_of_straddling(

@@ -5,10 +5,9 @@ from __future__ import annotations
 import collections
 import dataclasses
 import functools
+import itertools
 import logging
 import pathlib
-import re
-from collections.abc import Sequence
 from typing import Any
 
 from phrasecap_jax import cache, files
@@ -20,7 +19,9 @@ from phrasecap_jax.metrics.retrieval import LEBRET_TOP, PhraseRanking, PhraseRec
 from phrasecap_jax.metrics.scores import VERSION, References, score_captions
 from phrasecap_jax.pipeline.content_split import read_split_data
 from phrasecap_jax.pipeline.language import reference_phrases
+from phrasecap_jax.pipeline.leaks import among_training_photos
 from phrasecap_jax.pipeline.model import Model
+from phrasecap_jax.pipeline.preparing import Prepared
 from phrasecap_jax.pipeline.splits import FoundPhotos, Split, join_precomputed
 from phrasecap_jax.workdir import EVAL
 
@@ -28,7 +29,6 @@ log = logging.getLogger(__name__)
 
 SCORES = "scores.json"
 CAPTIONS = "captions.json"
-_FLICKR_NAME = re.compile(r"(\d{7,})(?:_[0-9a-f]{10})?\.jpg")  # in Flickr8k's form or Flickr30k's
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +38,10 @@ class Benchmark:
     split: Split
     dataset: Dataset
     left_out: int = 0  # images that the model trained on
+
+    @classmethod
+    def of(cls, prepared: Prepared, name: str) -> Benchmark:
+        return cls(prepared.splits[name], prepared.dataset)
 
     @classmethod
     def read(cls, model: Model, name: str) -> Benchmark:
@@ -60,11 +64,12 @@ class Benchmark:
         is_same_set = dataset.provenance["name"] == model.record["data"]["name"]
         if not examples[0].captions or (name == "train" and is_same_set):
             return cls(split, dataset)
-        seen = _trained_on(model, split, is_same_set and is_same_place)
+        ids, digests = model.trained_on("ids"), model.trained_on("digests")
+        seen = among_training_photos(split, ids, digests, is_same_set and is_same_place)
         if all(seen):
             raise UserError(f"The model trained on every image in {name}, so none is left to score.")
         if any(seen):
-            names = [example.id for example, is_seen in zip(split.examples, seen, strict=True) if is_seen]
+            names = [example.id for example in itertools.compress(split.examples, seen)]
             log.warning("Left out %d images that the model trained on: %s.", len(names), first_few(names))
         return cls(split.without(seen), dataset, sum(seen))
 
@@ -174,14 +179,3 @@ def _refuse_replaced_features(model: Model, dataset: Dataset) -> None:
             raise UserError(
                 f"{model.config.features.path} no longer holds the features that the model trained on."
             )
-
-
-def _trained_on(model: Model, split: Split, is_same_set: bool) -> Sequence[bool]:
-    """By content, or by name where a name identifies a photo: within one data set, or on Flickr."""
-
-    def identity(image: str | int) -> object:
-        match = _FLICKR_NAME.fullmatch(str(image))
-        return ("flickr", match[1]) if match else image if is_same_set else None
-
-    known = {*model.trained_on("digests"), *map(identity, model.trained_on("ids"))} - {None}
-    return [d in known or identity(e.id) in known for e, d in zip(split.examples, split.digests, strict=True)]

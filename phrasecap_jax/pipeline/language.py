@@ -1,4 +1,4 @@
-"""From training captions to phrases, labels, a language model and word vectors, through the cache."""
+"""From training captions to phrases, labels and a language model, through the cache."""
 
 from __future__ import annotations
 
@@ -8,23 +8,21 @@ import itertools
 import logging
 from collections.abc import Sequence
 
-import numpy as np
-from jaxtyping import Float
 from ml_collections import ConfigDict
 
 from phrasecap_jax import cache, files, tokens
 from phrasecap_jax.data.dataset import Example
-from phrasecap_jax.decoding.decoders import DECODERS
+from phrasecap_jax.decoding.decoders import DECODERS, Corpus
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import Phrase, Ragged
 from phrasecap_jax.pipeline.extractors import EXTRACTORS, Extractor
-from phrasecap_jax.pipeline.splits import captions_key
+from phrasecap_jax.pipeline.splits import captions_key, captions_of
 from phrasecap_jax.text.phrase_set import BREAK, Extracted, by_image
 from phrasecap_jax.text.spelling import Spelling
 
 log = logging.getLogger(__name__)
 
-VERSION = 3  # raise it when code changes what a Language holds
+VERSION = 4  # raise it when code changes what a Language holds
 _MODEL = "language_model."  # its arrays' prefix in an archive
 
 
@@ -38,7 +36,11 @@ class Language:
     def of(cls, phrases: Sequence[Phrase], spelling: Spelling, language_model: files.Arrays) -> Language:
         """Without the training images' labels."""
         arrays = {"phrases": files.pack_json(phrases), "spelling": files.pack_json(vars(spelling))}
-        return cls(arrays | {_MODEL + name: array for name, array in language_model.items()})
+        return cls(arrays).revised(language_model)
+
+    def revised(self, language_model: files.Arrays) -> Language:
+        """With these arrays of the language model added or replaced."""
+        return Language(self.arrays | {_MODEL + name: array for name, array in language_model.items()})
 
     @functools.cached_property
     def phrases(self) -> list[Phrase]:
@@ -46,7 +48,7 @@ class Language:
 
     @functools.cached_property
     def spelling(self) -> Spelling:
-        return Spelling(**files.unpack_json(self.arrays["spelling"]) if "spelling" in self.arrays else {})
+        return Spelling(**files.unpack_json(self.arrays["spelling"]))
 
     @property
     def language_model(self) -> files.Arrays:
@@ -73,9 +75,7 @@ def learn_language(config: ConfigDict, examples: Sequence[Example]) -> Language:
         extractor = _extractor(config)
         extracted = extractor.candidates(sentences, per_image, min_images)
         frequent = extracted.frequent(per_image, wanted.min_count, min_images)
-        phrases = [
-            phrase for phrase in frequent if tokens.HIDDEN not in phrase.words
-        ]  # so a name is a rare word
+        phrases = [phrase for phrase in frequent if tokens.HIDDEN not in phrase.words]
         if len(phrases) < 2:
             raise UserError(
                 f"Too little data to form phrases: of {len(sentences):,} training captions, fewer than two "
@@ -84,7 +84,7 @@ def learn_language(config: ConfigDict, examples: Sequence[Example]) -> Language:
             )
         log.info("Found %d phrases in %d training captions.", len(phrases), len(sentences))
         ids = extracted.within(phrases)
-        model = DECODERS[config.decoder.name].count(phrases, sentences, ids, per_image)
+        model = DECODERS[config.decoder.name].count(Corpus(phrases, sentences, ids, per_image))
         said = (phrase.words for phrase in phrases) if extractor.is_whole_vocabulary else sentences
         spelling = Spelling.learn(captions, set(itertools.chain.from_iterable(said)) - {tokens.HIDDEN})
         return Language.of(phrases, spelling, model).arrays | vars(by_image(ids, per_image))
@@ -95,7 +95,7 @@ def learn_language(config: ConfigDict, examples: Sequence[Example]) -> Language:
 def training_captions(config: ConfigDict, examples: Sequence[Example]) -> list[str]:
     """With `tokens.HIDDEN` for each name and year, unless the config keeps them."""
     if config.phrases.keep_names:
-        return _captions(examples)
+        return captions_of(examples)
     return files.unpack_json(_without_names(config, examples)["captions"])
 
 
@@ -108,7 +108,7 @@ def _without_names(config: ConfigDict, examples: Sequence[Example]) -> files.Arr
     def compute() -> files.Arrays:
         from phrasecap_jax.text.names import hide_names
 
-        hidden = hide_names(_captions(examples), config.phrases.allowed_names.split(","))
+        hidden = hide_names(captions_of(examples), config.phrases.allowed_names.split(","))
         if hidden.is_blind:
             log.warning("No capitals mark the names in these captions, so only years are left out.")
         names = dict(hidden.names.most_common())
@@ -123,46 +123,15 @@ def reference_phrases(config: ConfigDict, examples: Sequence[Example], phrases: 
     """The phrases of each image's captions, as ids into `phrases`, to measure a scorer by."""
 
     def compute() -> files.Arrays:
-        sentences = _extractor(config).phrases(tokens.tokenize(_captions(examples)))
+        sentences = _extractor(config).phrases(tokens.tokenize(captions_of(examples)))
         found = Extracted.collect([phrase for phrase in s if phrase.kind != BREAK] for s in sentences)
         return vars(by_image(found.within(phrases), _captions_per_image(examples)))
 
     return Ragged(**cache.remember("references", cache.key(language_key(config, examples), phrases), compute))
 
 
-def word_vectors_key(config: ConfigDict) -> str:
-    file = config.word_vectors.path or config.word_vectors.corpus
-    return cache.key(bool(config.word_vectors.path), cache.file_digest(file) if file else None)
-
-
-def initial_phrase_vectors(
-    config: ConfigDict, examples: Sequence[Example], phrases: Sequence[Phrase], rank: int
-) -> Float[np.ndarray, "phrases rank"]:
-    from phrasecap_jax.text import vector_files, word_vectors
-
-    wanted, words = config.word_vectors, sorted({word for phrase in phrases for word in phrase.words})
-    width = max(wanted.width, rank)
-
-    def compute() -> files.Arrays:
-        if wanted.path:
-            return {"vectors": vector_files.read_vectors(wanted.path, words)}
-        corpus = vector_files.Corpus(wanted.corpus) if wanted.corpus else tokens.words(_captions(examples))
-        settings = {"window": wanted.window, "context_words": wanted.context_words}
-        return {"vectors": word_vectors.hellinger_vectors(corpus, words, width, **settings)}
-
-    entry = cache.key(
-        word_vectors_key(config), captions_key(examples), words, width, wanted.window, wanted.context_words
-    )
-    vectors = cache.remember("word_vectors", entry, compute)["vectors"]
-    return word_vectors.phrase_vectors(phrases, words, vectors, rank, config.seed)
-
-
 def _extractor(config: ConfigDict) -> Extractor:
     return EXTRACTORS[config.phrases.extractor](config.phrases)
-
-
-def _captions(examples: Sequence[Example]) -> list[str]:
-    return [caption for example in examples for caption in example.captions]
 
 
 def _captions_per_image(examples: Sequence[Example]) -> list[int]:

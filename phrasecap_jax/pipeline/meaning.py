@@ -10,8 +10,8 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from phrasecap_jax import cache, files, tokens
+from phrasecap_jax.decoding.clashes import rivals_within
 from phrasecap_jax.decoding.ngram_index import NgramIndex
-from phrasecap_jax.decoding.plausibility import rivals_within
 from phrasecap_jax.encoding.photos import PhotoEncoder
 from phrasecap_jax.encoding.texts import TextEncoder
 from phrasecap_jax.meanings import Meanings, Memory, alike_groups
@@ -56,10 +56,8 @@ class _Learner:
         return self.meanings._asdict()
 
     def memory_part(self) -> files.Arrays:
-        known, keys = (
-            self.sentences.keeping(self.sentences.values != RARE),
-            self.meanings.of_sentences(self.sentences),
-        )
+        known = self.sentences.keeping(self.sentences.values != RARE)
+        keys = self.meanings.of_sentences(self.sentences)
         return Memory(keys, known.values, known.offsets, np.ones(len(known), np.int32))._asdict()
 
     def rivals_part(self) -> files.Arrays:

@@ -8,19 +8,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from ml_collections import ConfigDict
 
 from phrasecap_jax import files
 from phrasecap_jax.config.defaults import options
-from phrasecap_jax.decoding.agreement import Agreement
 from phrasecap_jax.decoding.decoders import DECODERS, Decoder, DecoderOptions
 from phrasecap_jax.encoding.photos import PhotoEncoder
 from phrasecap_jax.encoding.texts import TextEncoder
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.features import Features
 from phrasecap_jax.meanings import Meanings, Memory
-from phrasecap_jax.phrases import Caption, Wishes
+from phrasecap_jax.phrases import Caption, Ragged, Wishes
 from phrasecap_jax.pipeline.confidence import Familiarity
 from phrasecap_jax.pipeline.explaining import Support
 from phrasecap_jax.pipeline.language import Language
@@ -124,19 +123,15 @@ class Model:
         self, x: Float[np.ndarray, "images size"], scores: Float[np.ndarray, "images phrases"], wishes: Wishes
     ) -> list[list[Caption]]:
         """Each image's captions, the best first."""
-        settings, decoder = self.config.decoder, self.decoder
-        if not (self.meanings and settings.match_weight and isinstance(decoder, Agreement)):
-            return decoder.ranked(scores, wishes)
-        found = decoder.ranked(
-            scores, dataclasses.replace(wishes, count=max(wishes.count, settings.candidates))
-        )
-        photos = self.meanings.of_photos(sketch(x)) * (settings.match_weight * self.meanings.gain)
-        ranked = []
-        for captions, photo in zip(found, photos, strict=True):
-            matches = self.meanings.of_sentences(decoder.index.short_phrases(captions)) @ photo
-            order = np.argsort(-matches - [caption.value for caption in captions], kind="stable")
-            ranked.append([captions[place] for place in order[: wishes.count]])
-        return ranked
+        meanings, weight = self.meanings, self.config.decoder.match_weight
+        if not (meanings and weight):
+            return self.decoder.ranked(scores, wishes)
+        photos = meanings.of_photos(sketch(x)) * (weight * meanings.gain)
+
+        def match(image: Int[np.ndarray, " sentences"], phrases: Ragged) -> Float[np.ndarray, " sentences"]:
+            return np.vecdot(meanings.of_sentences(phrases), photos[image])
+
+        return self.decoder.ranked(scores, wishes, judge=match)
 
     def describe(
         self, features: Features

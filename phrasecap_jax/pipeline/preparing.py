@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 import logging
 from typing import Any
 
@@ -18,7 +19,9 @@ from phrasecap_jax.features import Features
 from phrasecap_jax.phrases import Ragged
 from phrasecap_jax.pipeline import language
 from phrasecap_jax.pipeline.content_split import read_split_data
+from phrasecap_jax.pipeline.leaks import copies_of_held_out
 from phrasecap_jax.pipeline.meaning import learn_meanings
+from phrasecap_jax.pipeline.phrase_vectors import initial_phrase_vectors
 from phrasecap_jax.pipeline.splits import FoundPhotos, Split, join_precomputed, read_data
 from phrasecap_jax.scoring import Head, Scaling, TrainingSet, unit_length
 from phrasecap_jax.text.phrase_set import distinct
@@ -26,6 +29,8 @@ from phrasecap_jax.text.word_pairs import STOP_WORDS
 from phrasecap_jax.vision import encoders
 
 log = logging.getLogger(__name__)
+
+LEAST_STOP_WORDS = 0.15  # a third or more of English words are
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Prepared:
             phrases,
             labels.without_empty_lists(),
             counts,
-            functools.partial(language.initial_phrase_vectors, config, train.examples, phrases),
+            functools.partial(initial_phrase_vectors, config, train.examples, phrases),
         )
 
     def _scaling(self, config: ConfigDict, features: Features) -> Scaling:
@@ -96,9 +101,8 @@ def prepare(config: ConfigDict) -> Prepared:
     if has_photos and not config.model.meanings:
         return prepared
     parts = learn_meanings(config, prepared.splits["train"], prepared.language, prepared.features_key)
-    learnt = prepared.language
-    revised = learnt.of(learnt.phrases, learnt.spelling, parts.pop("language_model")).arrays
-    return dataclasses.replace(prepared, language=language.Language(learnt.arrays | revised), parts=parts)
+    revised = prepared.language.revised(parts.pop("language_model"))
+    return dataclasses.replace(prepared, language=revised, parts=parts)
 
 
 def _without_photos(config: ConfigDict, dataset: Dataset) -> Prepared:
@@ -115,9 +119,7 @@ def _without_photos(config: ConfigDict, dataset: Dataset) -> Prepared:
         for name, examples in dataset.splits.items()
     }
     sample = tokens.words([example.captions[0] for example in splits["train"].examples[:2000]])
-    if (
-        np.mean([word in STOP_WORDS for words in sample for word in words]) < 0.15
-    ):  # English has a third or more
+    if np.mean([word in STOP_WORDS for words in sample for word in words]) < LEAST_STOP_WORDS:
         log.warning("These do not look like English sentences. SigLIP matches no others well to photos.")
     return Prepared(dataset, splits, encoder, language.learn_language(config, splits["train"].examples), 0)
 
@@ -128,11 +130,9 @@ def _with_photos(config: ConfigDict, dataset: Dataset) -> Prepared:
     else:
         found, encoder = _find_photos(config, dataset)
         splits = {name: photos.encoded(encoder) for name, photos in found.items()}
-    train = splits["train"].without(copies := _copies(splits, config))
+    train = splits["train"].without(copies := copies_of_held_out(splits, config))
     if any(copies):
-        names = [
-            example.id for example, is_copy in zip(splits["train"].examples, copies, strict=True) if is_copy
-        ]
+        names = [example.id for example in itertools.compress(splits["train"].examples, copies)]
         log.warning("Left out of training, as copies of photos in val or test: %s.", first_few(names))
     learnt = language.learn_language(config, train.examples)
     return Prepared(dataset, splits | {"train": train}, encoder, learnt, sum(copies))
@@ -154,27 +154,8 @@ def _find_photos(config: ConfigDict, dataset: Dataset) -> tuple[dict[str, FoundP
         for name, examples in dataset.splits.items()
     }
     train = found["train"]
-    pairs = zip(train.examples, train.digests, _copies(found, config), strict=True)
+    pairs = zip(train.examples, train.digests, copies_of_held_out(found, config), strict=True)
     usable = [(example, digest) for example, digest, is_copy in pairs if digest and not is_copy]
     language.learn_language(config, [example for example, _ in usable])
     encoder = PhotoEncoder(config.features)
     return found, encoder.fit([example.photo for example, _ in usable], [digest for _, digest in usable])
-
-
-def _copies(splits: dict[str, Split] | dict[str, FoundPhotos], config: ConfigDict) -> list[bool]:
-    """Which training images val or test has too. They leave training, so the scored sets stay whole."""
-    held_out = {
-        digest: (name, example.id)
-        for name in ("val", "test")
-        for example, digest in zip(splits[name].examples, splits[name].digests, strict=True)
-        if digest
-    }
-    train = splits["train"]
-    copies = [digest in held_out for digest in train.digests]
-    if sum(copies) > max(config.data.max_missing * len(copies), 1):
-        name, twin = held_out[train.digests[first := copies.index(True)]]
-        raise UserError(
-            f"{sum(copies):,} of the {len(copies):,} training images are copies of held-out ones: "
-            f"{train.examples[first].id} is the same as {twin} in {name}. Keep each image in one split."
-        )
-    return copies

@@ -11,9 +11,11 @@ from ml_collections import ConfigDict
 from phrasecap_jax import cache, files
 from phrasecap_jax.config import fields
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.pipeline import language
+from phrasecap_jax.pipeline.language import language_key
 from phrasecap_jax.pipeline.neighbourhood import neighbourhood_parts
+from phrasecap_jax.pipeline.phrase_vectors import word_vectors_key
 from phrasecap_jax.pipeline.preparing import Prepared
+from phrasecap_jax.pipeline.splits import captions_of
 from phrasecap_jax.workdir import Workdir
 
 log = logging.getLogger(__name__)
@@ -23,10 +25,8 @@ LIBRARIES = ("phrasecap", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", 
 
 def data_key(config: ConfigDict, prepared: Prepared) -> str:
     """A fingerprint of all that training reads. Validation counts, because it picks the best checkpoint."""
-    phrases = language.language_key(config, prepared.splits["train"].examples)
-    return cache.key(
-        prepared.features_key, prepared.splits["val"].key, phrases, language.word_vectors_key(config)
-    )
+    phrases = language_key(config, prepared.splits["train"].examples)
+    return cache.key(prepared.features_key, prepared.splits["val"].key, phrases, word_vectors_key(config))
 
 
 def training_key(config: ConfigDict, prepared: Prepared) -> str:
@@ -70,26 +70,35 @@ def begin(config: ConfigDict, prepared: Prepared, workdir: Workdir) -> None:
         }
     )
     if not workdir.steps():
-        train = prepared.splits["train"]
-        columns = {
-            "ids": [example.id for example in train.examples],
-            "digests": train.digests,
-            "captions": [caption for example in train.examples for caption in example.captions],
-            "caption_counts": [len(example.captions) for example in train.examples],
-        }
-        workdir.write_part(
-            "training_set", {name: files.pack_json(column) for name, column in columns.items()}
-        )
-        workdir.write_part("language", prepared.language.arrays)
-        workdir.write_part("encoder", prepared.encoder.fitted if prepared.encoder else {})
-        neighbourhood = neighbourhood_parts(config, prepared) if train.has_photos else {}
-        for name, arrays in (neighbourhood | prepared.parts).items():
+        for name, arrays in _parts(config, prepared).items():
             workdir.write_part(name, arrays)
-        for earlier in reversed(workdir.earlier()):  # as when a photo was missing for a moment
-            if earlier.record()["training_key"] == workdir.record()["training_key"]:
-                log.info("%s was trained on this very data, so it is taken up again.", earlier)
-                workdir.copy_training_from(earlier)
-                break
+        _take_up_earlier_training(workdir)
+
+
+def _parts(config: ConfigDict, prepared: Prepared) -> dict[str, files.Arrays]:
+    train = prepared.splits["train"]
+    columns = {
+        "ids": [example.id for example in train.examples],
+        "digests": train.digests,
+        "captions": captions_of(train.examples),
+        "caption_counts": [len(example.captions) for example in train.examples],
+    }
+    return {
+        "training_set": {name: files.pack_json(column) for name, column in columns.items()},
+        "language": prepared.language.arrays,
+        "encoder": prepared.encoder.fitted if prepared.encoder else {},
+        **(neighbourhood_parts(config, prepared) if train.has_photos else {}),
+        **prepared.parts,
+    }
+
+
+def _take_up_earlier_training(workdir: Workdir) -> None:
+    """The data can change back, as when a photo was missing for a moment."""
+    for earlier in reversed(workdir.earlier()):
+        if earlier.record()["training_key"] == workdir.record()["training_key"]:
+            log.info("%s was trained on this very data, so it is taken up again.", earlier)
+            workdir.copy_training_from(earlier)
+            return
 
 
 def _versions() -> dict[str, str | None]:

@@ -15,11 +15,8 @@ def sketch(x: Float[np.ndarray, "images size"]) -> Float[np.ndarray, "images wid
     """Rows of unit length. Wider features are folded with random signs, which keeps cosines to about 0.03."""
     if (size := x.shape[1]) > WIDTH:
         signs = np.frombuffer(hashlib.shake_128().digest(size), np.int8) >> 7 | 1  # the same in any version
-        x = (
-            np.pad(x * signs, [(0, 0), (0, -size % WIDTH)])
-            .reshape(len(x), -(-size // WIDTH), WIDTH)
-            .sum(axis=1)
-        )
+        padded = np.pad(x * signs, [(0, 0), (0, -size % WIDTH)])
+        x = padded.reshape(len(x), -(-size // WIDTH), WIDTH).sum(axis=1)
     return unit_length(x)
 
 

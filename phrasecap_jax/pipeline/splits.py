@@ -53,6 +53,10 @@ class Split:
         return cache.key([example.id for example in self.examples], self.digests, captions_key(self.examples))
 
 
+def captions_of(examples: Sequence[Example]) -> list[str]:
+    return [caption for example in examples for caption in example.captions]
+
+
 def captions_key(examples: Sequence[Example]) -> str:
     hashed = hashlib.sha256()
     for example in examples:
@@ -110,9 +114,8 @@ def _digest_rows(split: Split, path: str) -> files.Arrays:
     digests: list[str] = []
     for images, block in split.features.blocks():
         largest = np.abs(block).max(1)
-        if not (
-            is_usable := (largest == 0) | ((largest > 1e-12) & (largest < 1e12))
-        ).all():  # squares must fit
+        is_usable = (largest == 0) | ((largest > 1e-12) & (largest < 1e12))  # squares must fit
+        if not is_usable.all():
             image = split.examples[images.start + int(is_usable.argmin())].id
             raise UserError(
                 f"{path}: the features of image {image} hold NaN or infinity, or their largest is outside "

@@ -83,13 +83,12 @@ class Sweep:
         prepared, _ = self._prepare(winner)
         if not prepared.splits["test"].examples:
             return None
-        return Benchmark(prepared.splits["test"], prepared.dataset).evaluate_once(Model.load(winner.workdir))
+        return Benchmark.of(prepared, "test").evaluate_once(Model.load(winner.workdir))
 
     def _trial(self, settings: dict[str, Any]) -> Trial:
-        config = fields.with_absolute_paths(fields.overridden(self.config, settings))
-        check(config)
-        flat = fields.flatten(fields.overridden(self.config, settings))
-        typed = {name: flat[name] for name in settings}
+        as_given = fields.overridden(self.config, settings)
+        check(config := fields.with_absolute_paths(as_given))
+        typed = {name: as_given[name] for name in settings}
         return Trial(typed, config, Workdir(self.folder / "trials" / fields.folder_name(typed)))
 
     def _prepare(self, trial: Trial) -> tuple[Prepared, Benchmark]:
@@ -98,11 +97,7 @@ class Sweep:
             prepared = prepare(trial.config)
             if not any(example.captions for example in prepared.splits["val"].examples):
                 raise UserError("A sweep chooses on validation, but the data set has no captioned val split.")
-            self._prepared = (
-                _data_settings(trial),
-                prepared,
-                Benchmark(prepared.splits["val"], prepared.dataset),
-            )
+            self._prepared = _data_settings(trial), prepared, Benchmark.of(prepared, "val")
         return self._prepared[1:]
 
     def _borrow_model(self, trial: Trial, prepared: Prepared) -> None:
