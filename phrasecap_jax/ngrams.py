@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Int
 
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import RARE, Ragged
+from phrasecap_jax.tokens import is_punctuation
 
 END_WORD = "EOS"  # the end of a sentence inside a phrase; real tokens are lower case
 START_WORD = "BOS"
 ORDERS = 4  # the longest n-gram phrase, and the longest n-gram that CIDEr and BLEU count
 MAX_SYMBOLS = 2**21 - 2  # three symbols share one 64-bit key
+_PUNCTUATION = RARE - 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,20 +38,13 @@ class Ngrams:
         """Counts bigrams or trigrams. Those that touch RARE are dropped; the rest of the sentence stays."""
         if symbols > MAX_SYMBOLS:
             raise UserError(f"The captions hold {symbols:,} distinct words or phrases; {MAX_SYMBOLS:,} fit.")
-        end, start, base = symbols, symbols + 1, symbols + 2
-        padding = np.tile([start] * (order - 1) + [end], len(sentences))
-        places = np.column_stack([sentences.offsets[:-1]] * (order - 1) + [sentences.offsets[1:]])
-        stream = np.insert(sentences.values.astype(np.int32), places.ravel().astype(np.intp), padding)
+        grams = windows(sentences, order, start=symbols + 1, end=symbols)
+        keys = key_of(grams, symbols + 2)[(grams != RARE).all(axis=0)]
+        return cls(order, symbols, *np.unique(keys, return_counts=True))
 
-        windows = max(len(stream) - order + 1, 0)
-        keys = np.zeros(windows, np.int64)
-        wanted = stream[order - 1 :] != start  # otherwise the window spans two sentences
-        for place in range(order):
-            digits = stream[place : place + windows]
-            keys *= base
-            keys += digits
-            wanted &= digits != RARE
-        return cls(order, symbols, *np.unique(keys[wanted], return_counts=True))
+    @classmethod
+    def bigrams_and_trigrams(cls, sentences: Ragged, symbols: int) -> dict[str, np.ndarray]:
+        return cls.count(sentences, symbols, 2).to_arrays() | cls.count(sentences, symbols, 3).to_arrays()
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {f"keys{self.order}": self.keys, f"counts{self.order}": self.counts.astype(np.int32)}
@@ -88,6 +84,38 @@ class Ngrams:
         """For each n-gram, the summed count of those in its group."""
         _, group = np.unique(groups, return_inverse=True)
         return np.bincount(group, self.counts).astype(np.int64)[group]
+
+
+def coded(sentences: Sequence[Sequence[str]], words: Sequence[str]) -> Ragged:
+    """The sentences as places in `words`, with RARE for any other word, and without punctuation."""
+    ids = {word: id_ for id_, word in enumerate(words)}
+    others = set(itertools.chain.from_iterable(sentences)) - ids.keys()
+    ids |= {token: _PUNCTUATION if is_punctuation(token) else RARE for token in others}
+    offsets = np.cumsum([0, *map(len, sentences)])
+    values = np.fromiter(
+        map(ids.__getitem__, itertools.chain.from_iterable(sentences)), np.int32, offsets[-1]
+    )
+    return Ragged(values, offsets).keeping(values != _PUNCTUATION)
+
+
+def windows(sentences: Ragged, size: int, start: int, end: int) -> Int[np.ndarray, "size places"]:
+    """Each symbol and sentence end, with the symbols before it. Before the sentence stand start marks."""
+    table = np.empty((size, len(sentences.values) + len(sentences)), np.int32)
+    table[-1] = np.insert(sentences.values.astype(np.int32, copy=False), sentences.offsets[1:], end)
+    firsts = sentences.offsets[:-1] + np.arange(len(sentences))
+    for row in reversed(range(size - 1)):
+        table[row, 1:] = table[row + 1, :-1]
+        table[row, firsts] = start
+    return table
+
+
+def key_of(digits: Int[np.ndarray, "size n"], base: int) -> Int[np.ndarray, " n"]:
+    """Each column read as a number. Past 64 bits it wraps around, and serves as a hash."""
+    keys = digits[0].astype(np.int64)
+    for digit in digits[1:]:
+        keys *= base
+        keys += digit
+    return keys
 
 
 def find(keys: Int[np.ndarray, " keys"], queries: Int[np.ndarray, " queries"]) -> Int[np.ndarray, " queries"]:

@@ -73,9 +73,8 @@ class Ragged:
         return Ragged(self.values[is_kept], np.append(0, is_kept.cumsum())[self.offsets])
 
     def take(self, lists: Int[np.ndarray, " picked"]) -> Ragged:
-        offsets = np.append(0, self.lengths[lists].cumsum())
-        shifts = np.repeat(self.offsets[lists] - offsets[:-1], self.lengths[lists])
-        return Ragged(self.values[np.arange(offsets[-1]) + shifts], offsets)
+        lengths = self.lengths[lists]
+        return Ragged(self.values[ranges(self.offsets[lists], lengths)], np.append(0, lengths.cumsum()))
 
     @functools.cached_property
     def lengths(self) -> Int[np.ndarray, " lists"]:
@@ -84,4 +83,17 @@ class Ragged:
     @property
     def owners(self) -> Int[np.ndarray, " total"]:
         """The list that each value belongs to."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return owners(self.lengths)
+
+
+def owners(lengths: Int[np.ndarray, " lists"] | Sequence[int]) -> Int[np.ndarray, " total"]:
+    """For lists of these lengths, joined, the list that each place belongs to."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def ranges(
+    starts: Int[np.ndarray, " lists"], lengths: Int[np.ndarray, " lists"]
+) -> Int[np.ndarray, " total"]:
+    """`range(start, start + length)` for each pair, joined."""
+    shifts = np.repeat(starts + lengths - lengths.cumsum(), lengths)
+    return shifts + np.arange(len(shifts))

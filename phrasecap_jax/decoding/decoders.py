@@ -3,14 +3,14 @@
 import math
 
 from phrasecap_jax.decoding.agreement import Agreement
-from phrasecap_jax.decoding.contract import Decoder
+from phrasecap_jax.decoding.contract import Corpus, Decoder
 from phrasecap_jax.decoding.multistack import MultiStack
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.decoding.phrase_beam import PhraseBeam
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.limits import check_limits
 
-__all__ = ["DECODERS", "Decoder", "DecoderOptions", "check"]
+__all__ = ["DECODERS", "Corpus", "Decoder", "DecoderOptions", "check"]
 
 DECODERS: dict[str, type[Decoder]] = {
     "phrase_beam": PhraseBeam,
@@ -36,6 +36,8 @@ _RANGES = {
     "trigram_weight": (0, 0.9999),  # at 1, an estimated phrase after a new word would have no probability
     "top_pairs": (1, math.inf),
     "count_power": (0.01, 100),
+    "candidates": (1, 1000),
+    "match_weight": (0, 1000),
     **{f"{term}_weight": (0, 1000) for term in ("language", "grammar", "doubt", "unseen", "skip", "rival")},
 }
 

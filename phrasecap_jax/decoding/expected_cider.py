@@ -52,10 +52,6 @@ class ExpectedCider(NamedTuple):
         fields = idf_squared, norms, closeness / max(closeness.max(), 1e-300), min(lengths.mean(), MOST_WORDS)
         return cls(*(np.asarray(field, np.float32) for field in fields))
 
-    @property
-    def longest(self) -> int:
-        return len(self.length_factors) - 1
-
     def agreement(
         self, matches: Float[np.ndarray, "orders n"], squares: Float[np.ndarray, "orders n"]
     ) -> Float[np.ndarray, " n"]:

@@ -42,10 +42,8 @@ class Goal:
 
     def applied_to(self, scores: Float[np.ndarray, "images phrases"]) -> Float[np.ndarray, "images phrases"]:
         """The log counts in captions that use each required word once, and no banned one."""
-        given, scores = (
-            scores,
-            np.array(scores, np.float32, order="C", copy=bool(self.banned or self.required) or None),
-        )
+        given = np.ascontiguousarray(scores, np.float32)
+        scores = given.copy() if self.banned or self.required else given
         for word, phrases in self.required.items():
             scores[:, phrases] -= np.nan_to_num(given[:, word, None], neginf=0).clip(max=0)
         for phrases in self.banned.values():

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phrasecap_jax.decoding.ngram_index import NgramIndex, key_of
+from phrasecap_jax.decoding.ngram_index import NgramIndex
 from phrasecap_jax.decoding.word_classes import exchange
-from phrasecap_jax.ngrams import Ngrams
+from phrasecap_jax.ngrams import Ngrams, key_of
 from phrasecap_jax.phrases import RARE, Ragged
 
 RUN = 6  # classes; a sentence is allowed if training has each of its runs of this length
@@ -63,8 +63,9 @@ class Grammar(NamedTuple):
         return cls(np.ones(words, np.int64), np.ones(1, np.int64), zero, zero, np.zeros(1, np.float32))
 
     def allows(self, state: Int[np.ndarray, " n"], word: Int[np.ndarray, " n"]) -> Bool[np.ndarray, " n"]:
-        return (self.branches[state] & self.class_bit[word]) != 0
+        return (self.branches.take(state) & self.class_bit.take(word)) != 0
 
     def edge(self, state: Int[np.ndarray, " n"], word: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
         """For a word that the state allows."""
-        return self.first_edge[state] + np.bitwise_count(self.branches[state] & (self.class_bit[word] - 1))
+        earlier = self.branches.take(state) & (self.class_bit.take(word) - 1)
+        return self.first_edge.take(state) + np.bitwise_count(earlier).astype(int)

@@ -7,8 +7,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from phrasecap_jax.decoding.beams import Finished, best_per_image, blocks, spread, top_mask
-from phrasecap_jax.decoding.contract import Decoder, refuse_required_words_and_length
+from phrasecap_jax.decoding.beams import Finished, Sentences, best_per_image, in_blocks, spread, top_mask
+from phrasecap_jax.decoding.contract import Corpus, Decoder, Judge, refuse_required_words_and_length
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.decoding.word_model import WordModel, count_words
 from phrasecap_jax.ngrams import END_WORD
@@ -18,13 +18,7 @@ TIE_BREAK = 1e-7  # a free phrase keeps this share of its n-gram cost, which onl
 UNSEEN_END = 1e15  # stopping at a word that ends no training sentence is the last resort
 
 
-class Stack(NamedTuple):
-    image: Int[np.ndarray, " hypotheses"]
-    path: Int[np.ndarray, "hypotheses length_plus_one"]  # word pairs, from the opening one
-    cost: Float[np.ndarray, " hypotheses"]  # Σ φ_p
-
-    def take(self, places: Int[np.ndarray, " kept"]) -> "Stack":
-        return Stack(*(field.take(places, axis=0) for field in self))
+Stack = Sentences  # paths of word pairs, from the opening one, whose value is -Σ φ_p
 
 
 class Steps(NamedTuple):
@@ -50,13 +44,8 @@ class MultiStack(Decoder):
     extractor: ClassVar[str] = "pairs"
 
     @staticmethod
-    def count(
-        phrases: Sequence[Phrase],
-        sentences: Sequence[Sequence[str]],
-        phrase_ids: Ragged,
-        captions_per_image: Sequence[int] = (),
-    ) -> dict[str, np.ndarray]:
-        return count_words(sentences)
+    def count(corpus: Corpus) -> dict[str, np.ndarray]:
+        return count_words(corpus.sentences)
 
     def __init__(
         self, phrases: Sequence[Phrase], language_model: Mapping[str, np.ndarray], options: DecoderOptions
@@ -67,14 +56,13 @@ class MultiStack(Decoder):
         self._pair_of = self._model.pairs_of(phrases)
         self.words = self._model.words[:-1]
 
-    def ranked(self, scores: Float[np.ndarray, "images phrases"], wishes: Wishes) -> list[list[Caption]]:
+    def ranked(
+        self, scores: Float[np.ndarray, "images phrases"], wishes: Wishes, judge: Judge | None = None
+    ) -> list[list[Caption]]:
         refuse_required_words_and_length(wishes)
         model = self._model.without(wishes.banned)
-        return [
-            captions
-            for block in blocks(scores, self._options.stack_size)
-            for captions in self._ranked(model, block, wishes.count)
-        ]
+        width = self._options.stack_size
+        return in_blocks(lambda rows: self._ranked(model, scores[rows], wishes.count), len(scores), width)
 
     def _ranked(
         self, model: WordModel, scores: Float[np.ndarray, "images phrases"], count: int
@@ -84,16 +72,16 @@ class MultiStack(Decoder):
             scores = np.where(is_banned, -np.inf, scores)
         top = top_mask(scores, self._options.estimated_phrases) & is_known
         image, phrase = np.divmod(np.flatnonzero(top), top.shape[1])
-        finished = Finished(len(scores), count)
+        finished = Finished(len(scores), count, 2 * self._options.target_length)
         self._search(model, np.sort(image * model.pairs + self._pair_of[phrase]), finished)
         estimated = Ragged(phrase, np.searchsorted(image, np.arange(len(scores) + 1)))
         return [
             [
                 self._caption(path, estimated[index].tolist())
-                for place, (total, path) in enumerate(paths)
-                if not place or total > -UNSEEN_END
+                for place, (path, value) in enumerate(paths)
+                if not place or value > -UNSEEN_END
             ]
-            for index, paths in enumerate(finished.best())
+            for index, paths in enumerate(finished.sentences.by_image(len(scores)))
         ]
 
     def _search(self, model: WordModel, estimated: Int[np.ndarray, " estimates"], finished: Finished) -> None:
@@ -106,9 +94,9 @@ class MultiStack(Decoder):
             if length:
                 phi_p = model.cost_to_end[stack.path[:, -1]]
                 phi_p[parent[ends]] *= TIE_BREAK
-                total = length_cost(length, options) / options.phrase_weight + stack.cost + phi_p
+                total = length_cost(length, options) / options.phrase_weight - stack.value + phi_p
                 total[np.isinf(total)] = UNSEEN_END + abs(length - options.target_length)
-                finished.add(stack.image, stack.path[:, 1:].T, -total)
+                finished.add(Sentences(stack.image, stack.path[:, 1:], -total))
             # Costs only grow, so a hypothesis above this can never displace a finished sentence.
             limit = (
                 -finished.bar
@@ -149,10 +137,10 @@ class MultiStack(Decoder):
         np.maximum.at(dearest, image, likely.cost)
         bound = np.where(np.bincount(image, minlength=len(limit)) == width, dearest, limit)
 
-        paid = model.cheapest(before, width, bound[stack.image] - stack.cost)
+        paid = model.cheapest(before, width, bound[stack.image] + stack.value)
         steps = self._best_steps(stack, free, paid, limit)
         stack = stack.take(steps.parent)
-        return Stack(stack.image, np.column_stack([stack.path, steps.pair.astype(np.int32)]), steps.cost)
+        return Stack(stack.image, np.column_stack([stack.path, steps.pair.astype(np.int32)]), -steps.cost)
 
     def _best_steps(
         self,
@@ -166,7 +154,7 @@ class MultiStack(Decoder):
         codes = codes[np.diff(codes >> 1, prepend=-1) > 0]
         parent, pair = np.divmod(codes >> 1, self._model.pairs)
         phi_p = self._model.cost(stack.path[parent, -1], pair) * np.where(codes & 1, 1, TIE_BREAK)
-        image, cost = stack.image[parent], stack.cost[parent] + phi_p
+        image, cost = stack.image[parent], phi_p - stack.value[parent]
         kept = np.flatnonzero(cost < limit[image])
         kept = kept[best_per_image(image[kept], -cost[kept], self._options.stack_size)]
         return Steps(parent[kept], pair[kept], cost[kept])

@@ -1,16 +1,15 @@
 """Finds the n-gram phrases that a word completes."""
 
-import functools
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Bool, Int
 
+from phrasecap_jax.decoding.beams import NOTHING
+from phrasecap_jax.decoding.key_index import KeyIndex
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.ngrams import END_WORD, ORDERS, START_WORD, find
+from phrasecap_jax.ngrams import END_WORD, ORDERS, START_WORD, coded, windows
 from phrasecap_jax.phrases import RARE, Caption, Phrase, Ragged
-from phrasecap_jax.tokens import is_punctuation
 
 
 class NgramIndex:
@@ -34,15 +33,23 @@ class NgramIndex:
         pairs = np.flatnonzero(self.order == 2)
         self.pairs = pairs[np.lexsort((self.last[pairs], self.context[pairs]))]  # by their first word
         keys = self.context * len(self.words) + self.last
-        self._by_key = np.argsort(keys)
-        self._keys = keys[self._by_key]
+        by_key = np.argsort(keys)[len(self.words) :]  # the words come first, having no context
+        self._keys, self._by_key = KeyIndex(keys[by_key]), np.append(by_key, RARE)
 
-    def extend(self, context: Int[np.ndarray, " n"], word: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
+    def _extend(self, context: Int[np.ndarray, " n"], word: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
         """The phrase that is `context` and then `word`, or RARE."""
-        phrase, known = np.full(len(word), RARE), np.flatnonzero(context != RARE)
-        place = find(self._keys, context[known] * len(self.words) + word[known])
-        phrase[known] = np.where(place >= 0, self._by_key[place], RARE)
-        return phrase
+        return self._by_key.take(self._keys.find(context * len(self.words) + word))
+
+    def ending(
+        self, before: Int[np.ndarray, "orders n"], pair: Int[np.ndarray, " n"]
+    ) -> Int[np.ndarray, "orders n"]:
+        """The phrases that end in each pair, or RARE, given those that end at its first word."""
+        grams = np.full(before.shape, RARE)
+        grams[0], grams[1] = self.last.take(pair), pair
+        for order in range(2, ORDERS):  # only where both of its shorter parts are phrases can one be
+            maybe = np.flatnonzero((before[order - 1] != RARE) & (grams[order - 1] != RARE))
+            grams[order, maybe] = self._extend(before[order - 1].take(maybe), grams[0].take(maybe))
+        return grams
 
     def holding(self, words: Sequence[int]) -> Bool[np.ndarray, " phrases"]:
         """The phrases with any of these words."""
@@ -63,11 +70,15 @@ class NgramIndex:
                     break
         return Caption(marked[1:-1], tuple(phrases))
 
-    def short_phrases(self, captions: Sequence[Caption]) -> Ragged:
-        """The words and word pairs of the decoder's own captions, marks included."""
-        marked = [(START_WORD, *caption.words, END_WORD) for caption in captions]
-        grams = (itertools.chain(zip(words), itertools.pairwise(words)) for words in marked)
-        return Ragged.from_lists([[self._ids.get(gram, RARE) for gram in own] for own in grams])
+    def short_phrases(self, paths: Int[np.ndarray, "sentences longest"]) -> Ragged:
+        """The words and word pairs of the decoder's sentences, marks included."""
+        is_word = paths != NOTHING
+        sentences = Ragged(paths[is_word], np.append(0, is_word.sum(axis=1).cumsum()))
+        before, word = self.windows(sentences, 2).astype(int)
+        # Each place gives the word before it and a pair; the end mark, which stands before none, is added.
+        grams = np.column_stack([before, self._extend(before, word)]).ravel()
+        offsets = np.append(0, (2 * sentences.lengths + 2).cumsum())
+        return Ragged(np.insert(grams, offsets[1:], self.end), offsets + np.arange(len(offsets)))
 
     def sentences(self, image_phrases: Ragged) -> Ragged:
         """Each image's phrases, parted into its captions at the start marks."""
@@ -78,20 +89,7 @@ class NgramIndex:
         return sentences.keeping(np.isin(sentences.values, self.real_words))
 
     def coded(self, sentences: Sequence[Sequence[str]]) -> Ragged:
-        """The sentences as word ids, with RARE for unknown words and without punctuation or marks."""
-        ids = dict.fromkeys(itertools.filterfalse(is_punctuation, set(itertools.chain(*sentences))), RARE)
-        ids |= {word: id_ for id_, word in enumerate(self.words)}
-        return Ragged.from_lists([[ids[token] for token in tokens if token in ids] for tokens in sentences])
+        return coded(sentences, self.words)
 
     def windows(self, sentences: Ragged, size: int) -> Int[np.ndarray, "size places"]:
-        """Each word and sentence end with the words before it. Before the sentence stand start marks."""
-        marks = np.tile([self.start] * (size - 1) + [self.end], len(sentences))
-        places = np.column_stack([sentences.offsets[:-1]] * (size - 1) + [sentences.offsets[1:]])
-        stream = np.insert(sentences.values, places.ravel(), marks)
-        last = np.flatnonzero(stream != self.start)
-        return np.stack([stream[last - back] for back in reversed(range(size))])
-
-
-def key_of(windows: Int[np.ndarray, "size n"], base: int) -> Int[np.ndarray, " n"]:
-    """Each column read as the digits of a number. Past 64 bits it wraps around, and serves as a hash."""
-    return functools.reduce(lambda key, digit: key * base + digit, windows[1:], windows[0].astype(np.int64))
+        return windows(sentences, size, self.start, self.end)

@@ -1,28 +1,17 @@
 """Lebret et al.'s constrained beam search and re-ranking (sections 5.2 and 5.3)."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phrasecap_jax.decoding.beams import best_per_image, blocks, spread, top_mask
-from phrasecap_jax.decoding.contract import Decoder, refuse_required_words_and_length
+from phrasecap_jax.decoding.beams import NOTHING, Sentences, best_per_image, in_blocks, spread, top_mask
+from phrasecap_jax.decoding.contract import Corpus, Decoder, Judge, refuse_required_words_and_length
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.decoding.phrase_model import END, NP, PP, START, TAG_OF_KIND, VP, Transitions
 from phrasecap_jax.ngrams import Ngrams
-from phrasecap_jax.phrases import Caption, Phrase, Ragged, Wishes
-
-NOTHING = -1  # fills a path after its last phrase
-
-
-class Sentences(NamedTuple):
-    image: Int[np.ndarray, " sentences"]
-    path: Int[np.ndarray, "sentences longest"]
-    log_probability: Float[np.ndarray, " sentences"]  # equation 6
-
-    def take(self, places: Int[np.ndarray, " kept"]) -> "Sentences":
-        return Sentences(*(field.take(places, axis=0) for field in self))
+from phrasecap_jax.phrases import Caption, Phrase, Wishes
 
 
 def mean_phrase_score(
@@ -44,14 +33,8 @@ class PhraseBeam(Decoder):
     extractor: ClassVar[str] = "chunks"
 
     @staticmethod
-    def count(
-        phrases: Sequence[Phrase],
-        sentences: Sequence[Sequence[str]],
-        phrase_ids: Ragged,
-        captions_per_image: Sequence[int] = (),
-    ) -> dict[str, np.ndarray]:
-        bigrams, trigrams = (Ngrams.count(phrase_ids, len(phrases), order) for order in (2, 3))
-        return bigrams.to_arrays() | trigrams.to_arrays()
+    def count(corpus: Corpus) -> dict[str, np.ndarray]:
+        return Ngrams.bigrams_and_trigrams(corpus.phrase_ids, len(corpus.phrases))
 
     def __init__(
         self, phrases: Sequence[Phrase], language_model: Mapping[str, np.ndarray], options: DecoderOptions
@@ -68,17 +51,16 @@ class PhraseBeam(Decoder):
             "trigrams": Transitions.build(bigrams, tags, 0, options.cut),
         }
 
-    def ranked(self, scores: Float[np.ndarray, "images phrases"], wishes: Wishes) -> list[list[Caption]]:
+    def ranked(
+        self, scores: Float[np.ndarray, "images phrases"], wishes: Wishes, judge: Judge | None = None
+    ) -> list[list[Caption]]:
         refuse_required_words_and_length(wishes)
         allowed = np.ones(len(self._phrases), bool)
         if banned := set(wishes.banned):
             allowed[:] = [banned.isdisjoint(phrase.words) for phrase in self._phrases]
             scores = np.where(allowed, scores, -np.inf)
-        return [
-            captions
-            for block in blocks(scores, self._options.beam_width)
-            for captions in self._ranked(block, allowed, wishes.count)
-        ]
+        width = self._options.beam_width
+        return in_blocks(lambda rows: self._ranked(scores[rows], allowed, wishes.count), len(scores), width)
 
     def _ranked(
         self, scores: Float[np.ndarray, "images phrases"], allowed: Bool[np.ndarray, " phrases"], count: int
@@ -120,7 +102,7 @@ class PhraseBeam(Decoder):
         predicted: Bool[np.ndarray, "images symbols"],
         images: Int[np.ndarray, " waiting"],
     ) -> Sentences:
-        """Every sentence that the beam reaches the end of, sorted by image."""
+        """Every sentence that the beam reaches the end of, sorted by image. Its value is equation 6's log."""
         options = self._options
         shortest, longest = 2 * options.min_noun_phrases - 1, 2 * options.max_noun_phrases - 1
         beam = Sentences(images, np.full((len(images), longest), NOTHING, np.int32), np.zeros(len(images)))
@@ -131,11 +113,11 @@ class PhraseBeam(Decoder):
             phrase = transitions.phrase[step]
             usable = np.flatnonzero(predicted.take(beam.image[parent] * predicted.shape[1] + phrase))
             parent, step, phrase = parent[usable], step[usable], phrase[usable]
-            log_probability = beam.log_probability[parent] + transitions.log_probability[step]
+            log_probability = beam.value[parent] + transitions.log_probability[step]
 
             ends = phrase == self._end
             if length >= shortest:
-                finished.append(beam.take(parent[ends])._replace(log_probability=log_probability[ends]))
+                finished.append(beam.take(parent[ends])._replace(value=log_probability[ends]))
             if length == longest:
                 break
             fresh = ~ends
@@ -143,10 +125,10 @@ class PhraseBeam(Decoder):
                 fresh &= beam.path[parent, earlier] != phrase
             kept = np.flatnonzero(fresh)
             kept = kept[best_per_image(beam.image[parent[kept]], log_probability[kept], options.beam_width)]
-            beam = beam.take(parent[kept])._replace(log_probability=log_probability[kept])
+            beam = beam.take(parent[kept])._replace(value=log_probability[kept])
             beam.path[:, length] = phrase[kept]
             onward = transitions.onward.take(step[kept], axis=0)
-        sentences = Sentences(*map(np.concatenate, zip(*finished, strict=True)))
+        sentences = Sentences.joined(*finished)
         return sentences.take(np.argsort(sentences.image, kind="stable"))
 
     def _rerank(
@@ -155,11 +137,8 @@ class PhraseBeam(Decoder):
         """Each image's best few by equation 7, in order, among its M likeliest. Ties go to the likelier."""
         rerank = self._options.rerank
         likeliest = max(self._options.rerank_sentences * rerank, count)
-        sentences = sentences.take(best_per_image(sentences.image, sentences.log_probability, likeliest))
-        match = mean_phrase_score(scores, sentences) if rerank else sentences.log_probability
-        order = np.lexsort((-sentences.log_probability, -match, sentences.image))
-        place = np.arange(len(order)) - np.searchsorted(sentences.image, sentences.image)
-        return sentences.take(order[place < count])
+        sentences = sentences.take(best_per_image(sentences.image, sentences.value, likeliest))
+        return sentences.best(count, mean_phrase_score(scores, sentences) if rerank else None)
 
     def _caption(self, path: Sequence[int], relaxation: str) -> Caption:
         used = tuple(phrase for phrase in path if phrase != NOTHING)

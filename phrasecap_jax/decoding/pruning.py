@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from phrasecap_jax.decoding.ngram_index import NgramIndex, key_of
-from phrasecap_jax.decoding.plausibility import RUNS, run_keys, surprise_at
+from phrasecap_jax.decoding.ngram_index import NgramIndex
+from phrasecap_jax.decoding.seen_runs import RUNS, SeenRuns, run_keys
 from phrasecap_jax.decoding.word_model import pack_words, unpack_words
-from phrasecap_jax.ngrams import END_WORD, START_WORD, Ngrams
-from phrasecap_jax.phrases import Phrase
+from phrasecap_jax.ngrams import END_WORD, START_WORD, Ngrams, key_of
+from phrasecap_jax.phrases import Phrase, owners
 from phrasecap_jax.tokens import is_punctuation
 
 Arrays = dict[str, np.ndarray]
@@ -22,7 +22,7 @@ class SharedText:
 
     def __init__(self, sentences: Sequence[Sequence[str]], captions_per_image: Sequence[int]) -> None:
         self.sentences = [tuple(itertools.filterfalse(is_punctuation, tokens)) for tokens in sentences]
-        self.photos = np.repeat(np.arange(len(captions_per_image)), captions_per_image)
+        self.photos = owners(captions_per_image)
         self.found: set[Run] = set()
 
     def among(self, runs: Collection[Run]) -> set[Run]:
@@ -79,7 +79,7 @@ def _prune_seen_runs(
         seen.append(keys[photos > 1])
         # With its own photo left out, a run of two photos would not be kept.
         new_shares.append(float(np.mean(photos[run] <= 2)))
-    return {**model, "seen": np.sort(np.concatenate(seen)), "surprise": surprise_at(new_shares, len(coded))}
+    return {**model, **SeenRuns.arrays(seen, new_shares, len(coded))}
 
 
 PRUNERS = {

@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from phrasecap_jax.decoding.beams import spread
-from phrasecap_jax.ngrams import END_WORD, Ngrams, find
-from phrasecap_jax.phrases import RARE, Phrase, Ragged
+from phrasecap_jax.decoding.key_index import KeyIndex
+from phrasecap_jax.ngrams import END_WORD, Ngrams, coded, find
+from phrasecap_jax.phrases import Phrase
 from phrasecap_jax.tokens import HIDDEN, is_punctuation
 
 COST_SPAN = 64  # above any cost: no count reaches e^50
@@ -21,10 +22,8 @@ def count_words(sentences: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
     """The words of the sentences, without punctuation, and their bigram and trigram counts."""
     said = set(itertools.chain.from_iterable(sentences)) - {HIDDEN}
     vocabulary = sorted(itertools.filterfalse(is_punctuation, said))
-    ids = {word: index for index, word in enumerate(vocabulary)} | {HIDDEN: RARE}
-    coded = Ragged.from_lists([[ids[token] for token in tokens if token in ids] for tokens in sentences])
-    bigrams, trigrams = (Ngrams.count(coded, len(vocabulary), order) for order in (2, 3))
-    return {"vocabulary": pack_words(vocabulary)} | bigrams.to_arrays() | trigrams.to_arrays()
+    counts = Ngrams.bigrams_and_trigrams(coded(sentences, vocabulary), len(vocabulary))
+    return {"vocabulary": pack_words(vocabulary)} | counts
 
 
 def pack_words(words: Sequence[str]) -> np.ndarray:
@@ -89,7 +88,7 @@ class WordModel:
         from_trigram = trigram_weight * trigrams.counts / trigrams.totals(trigrams.contexts)
         self._bigram_cost = -np.log(from_bigram)
         self._trigram_cost = -np.log(from_trigram + from_bigram[pair])
-        self._trigram_keys = before * self.pairs + pair
+        self._trigrams = KeyIndex(before * self.pairs + pair)
 
         self.is_banned = np.zeros(self.pairs, bool)
         self.ends = self.last_word == bigrams.end
@@ -123,7 +122,7 @@ class WordModel:
         return find(self._keys, np.array(keys, np.int64))
 
     def cost(self, before: Int[np.ndarray, " n"], pair: Int[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
-        trigram = find(self._trigram_keys, before * self.pairs + pair)
+        trigram = self._trigrams.find(before * self.pairs + pair)
         return np.where(trigram >= 0, self._trigram_cost[trigram], self._bigram_cost[pair])
 
     def followers(self, before: Int[np.ndarray, " n"]) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, " n"]]:

@@ -17,7 +17,7 @@ from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import Phrase, Ragged
 from phrasecap_jax.pipeline.extractors import EXTRACTORS, Extractor
 from phrasecap_jax.pipeline.splits import captions_key, captions_of
-from phrasecap_jax.text.phrase_set import BREAK, Extracted, by_image
+from phrasecap_jax.text.phrase_set import by_image
 from phrasecap_jax.text.spelling import Spelling
 
 log = logging.getLogger(__name__)
@@ -123,9 +123,8 @@ def reference_phrases(config: ConfigDict, examples: Sequence[Example], phrases: 
     """The phrases of each image's captions, as ids into `phrases`, to measure a scorer by."""
 
     def compute() -> files.Arrays:
-        sentences = _extractor(config).phrases(tokens.tokenize(captions_of(examples)))
-        found = Extracted.collect([phrase for phrase in s if phrase.kind != BREAK] for s in sentences)
-        return vars(by_image(found.within(phrases), _captions_per_image(examples)))
+        found = _extractor(config).within(tokens.tokenize(captions_of(examples)), phrases)
+        return vars(by_image(found, _captions_per_image(examples)))
 
     return Ragged(**cache.remember("references", cache.key(language_key(config, examples), phrases), compute))
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from phrasecap_jax.decoding.agreement import Agreement
 from phrasecap_jax.described import Description, Failure, ScoredPhrase
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.ngrams import END_WORD, START_WORD
@@ -60,7 +59,7 @@ def _supporters(
 
 def _familiarity(model: Model, x: Float[np.ndarray, "images size"]) -> Float[np.ndarray, " images"] | None:
     """None where the decoder does not say how good it expects its captions to be."""
-    if not isinstance(model.decoder, Agreement):
+    if not model.decoder.gives_values:
         return None
     if model.meanings and model.memory:
         return familiarity_by_sentences(model.meanings.of_photos(sketch(x)) @ model.memory.keys.T)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from phrasecap_jax.decoding.contract import Corpus
 from phrasecap_jax.text.ngram_phrases import common_ngrams
 
 
@@ -18,11 +19,10 @@ def random_images(seed, images=20, words="aaabbcd", longest=5):
 
 
 def extract(images, min_images=2):
-    """The arguments of a decoder's `count`."""
     sentences, per_image = [s for captions in images for s in captions], list(map(len, images))
     found = common_ngrams(sentences, per_image, min_images, 10_000)
     phrases = found.frequent(per_image, 1, min_images)
-    return phrases, sentences, found.within(phrases), per_image
+    return Corpus(phrases, sentences, found.within(phrases), per_image)
 
 
 def runs(words, size, ended=True):

@@ -6,6 +6,7 @@ import statistics
 import numpy as np
 import pytest
 
+from phrasecap_jax.decoding import beams
 from phrasecap_jax.decoding.agreement import Agreement
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.errors import UserError
@@ -14,8 +15,8 @@ from tests.decoding.corpus import extract, random_images, runs
 
 
 def build(images, **settings):
-    phrases, *rest = extract(images)
-    model, options = Agreement.count(phrases, *rest), DecoderOptions(name="agreement", **settings)
+    phrases = (corpus := extract(images)).phrases
+    model, options = Agreement.count(corpus), DecoderOptions(name="agreement", **settings)
     return Agreement(phrases, model, options), phrases, model, options
 
 
@@ -145,6 +146,25 @@ def test_wishes_get_the_best_of_all_sentences_that_meet_them(wishes):
         best = sorted(values.values(), reverse=True)[: wishes.count]
         assert [values[caption.words] for caption in captions] == pytest.approx(best, abs=1e-5)
         assert [caption.value for caption in captions] == pytest.approx(best, abs=1e-5)
+
+
+def test_a_judge_chooses_among_the_best_candidates_and_is_told_their_words_and_pairs(monkeypatch):
+    monkeypatch.setattr(beams, "HYPOTHESES_AT_ONCE", 300)  # several blocks, on threads
+    decoder, phrases, _, _ = build(random_images(2, 40), candidates=6, top_pairs=9)
+    rng, ids = np.random.default_rng(0), {phrase.words: id_ for id_, phrase in enumerate(phrases)}
+    scores, liking = rng.normal(-1.5, 1.5, (2, 30, len(phrases)))
+
+    def judge(image, held):
+        return np.array([liking[own, held[place]].sum() for place, own in enumerate(image)])
+
+    def merit(image, caption):
+        marked = ["BOS", *caption.words, "EOS"]
+        return caption.value + sum(liking[image, ids[gram]] for n in (1, 2) for gram in ngrams(marked, n))
+
+    candidates = [decoder.ranked(row[None], Wishes(6))[0] for row in scores]
+    wanted = [sorted(own, key=lambda c: -merit(image, c))[:2] for image, own in enumerate(candidates)]
+    assert decoder.ranked(scores, Wishes(2), judge) == wanted != [own[:2] for own in candidates]
+    assert {own[0].relaxation for own in wanted} >= {"", "grammar"}
 
 
 def test_banning_every_word_leaves_no_caption_and_impossible_wishes_are_refused():

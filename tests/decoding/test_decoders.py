@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from phrasecap_jax.decoding.decoders import DECODERS, DecoderOptions, check
+from phrasecap_jax.decoding.decoders import DECODERS, Corpus, DecoderOptions, check
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import Caption, Phrase, Ragged, Wishes
 
@@ -19,7 +19,7 @@ def test_a_language_model_survives_the_disk(name, tmp_path):
     options, phrases = DecoderOptions(name=name, target_length=5), PHRASES[DECODERS[name].extractor]
     check(options)
     model = DECODERS[name].count(
-        phrases, [["a", "dog", "in", "a", "café", "."]], Ragged.from_lists([[0, 1, 2]])
+        Corpus(phrases, [["a", "dog", "in", "a", "café", "."]], Ragged.from_lists([[0, 1, 2]]), [1])
     )
     np.savez(tmp_path / "model.npz", **model)
     with np.load(tmp_path / "model.npz") as saved:
@@ -40,6 +40,7 @@ def test_a_language_model_survives_the_disk(name, tmp_path):
         {"length_deviation": 0.0},
         {"trigram_weight": 1.0},
         {"top_pairs": 0},
+        {"candidates": 0},
         {"rival_weight": -1.0},
     ],
     ids=str,
@@ -58,7 +59,8 @@ def test_importing_the_registry_is_light():
 def test_the_papers_decoders_refuse_what_they_cannot_grant_and_keep_to_a_ban_of_everything(name):
     kind, words = DECODERS[name], ["a", "dog", "in", "a", "café"]
     phrases = PHRASES[kind.extractor]
-    decoder = kind(phrases, kind.count(phrases, [words], Ragged.from_lists([[0, 1, 2]])), DecoderOptions())
+    model = kind.count(Corpus(phrases, [words], Ragged.from_lists([[0, 1, 2]]), [1]))
+    decoder = kind(phrases, model, DecoderOptions())
     for wishes in (Wishes(required=("dog",)), Wishes(length=5)):
         with pytest.raises(UserError, match="consensus"):
             decoder.ranked(np.zeros((1, 3)), wishes)

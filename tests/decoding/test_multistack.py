@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from phrasecap_jax.decoding.contract import Corpus
 from phrasecap_jax.decoding.multistack import MultiStack
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.phrases import Phrase, Ragged, Wishes
@@ -12,7 +13,7 @@ from phrasecap_jax.phrases import Phrase, Ragged, Wishes
 
 def decoder(sentences, pairs, **options):
     phrases = [Phrase(tuple(pair), "pair") for pair in pairs]
-    model = MultiStack.count(phrases, sentences, Ragged.from_lists([]))
+    model = MultiStack.count(Corpus(phrases, sentences, Ragged.from_lists([]), []))
     return MultiStack(phrases, model, DecoderOptions(name="multistack", **options))
 
 

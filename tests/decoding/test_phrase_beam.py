@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from phrasecap_jax.decoding.contract import Corpus
 from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.decoding.phrase_beam import PhraseBeam
 from phrasecap_jax.phrases import RARE, Phrase, Ragged, Wishes
@@ -16,7 +17,7 @@ SMALL = {"top_noun_phrases": 4, "top_verb_phrases": 2, "top_prepositional_phrase
 
 
 def decoder(sentences, phrases=PHRASES, **options):
-    model = PhraseBeam.count(phrases, [], Ragged.from_lists(sentences))
+    model = PhraseBeam.count(Corpus(phrases, [], Ragged.from_lists(sentences), []))
     return PhraseBeam(phrases, model, DecoderOptions(**options))
 
 

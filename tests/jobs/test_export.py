@@ -6,7 +6,7 @@ import pytest
 
 from phrasecap_jax import Captioner, UserError, train
 from phrasecap_jax.decoding.ngram_index import NgramIndex
-from phrasecap_jax.decoding.plausibility import Plausibility
+from phrasecap_jax.decoding.seen_runs import SeenRuns
 from phrasecap_jax.ngrams import Ngrams
 from tests import toy
 
@@ -28,7 +28,7 @@ def knows_the_order(model):
     arrays, phrases, run = model.language.language_model, model.language.phrases, "circle on a blue"
     if model.config.decoder.name == "agreement":
         words = np.array([[NgramIndex(phrases).words.index(word)] for word in run.split()])
-        return not Plausibility(*map(arrays.get, Plausibility._fields)).is_unseen(words)[0]
+        return not SeenRuns(arrays).is_unseen(words)[0]
     if model.config.decoder.name == "multistack":
         symbols, run = model.decoder.words, "a zebrafish hides"
     else:

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phrasecap_jax.decoding.ngram_index import NgramIndex, key_of
-from phrasecap_jax.ngrams import find
+from phrasecap_jax.decoding.ngram_index import NgramIndex
+from phrasecap_jax.ngrams import key_of
 from phrasecap_jax.phrases import RARE, Ragged
 
-RUNS = (4, 5)  # the lengths of the runs of words that are remembered
 DISTANCES = (2, 3, 4)
 COMMON_WORDS = 1023  # rarer ones are seldom expected together, so their absence says little
-LEAST_NEW_SHARE = 0.2  # so that even where captions repeat one another, something new can be said
-PLENTY = 30_000  # captions
-HASH_BASE = 1_000_003  # above any vocabulary, and odd, so that no word's bits are shifted out
 
 
 def shortfall(
@@ -29,76 +24,39 @@ def shortfall(
     return table
 
 
-def run_keys(runs: Int[np.ndarray, "size n"]) -> Int[np.ndarray, " n"]:
-    """Words count from 1, so that runs of different lengths differ."""
-    return key_of(runs + 1, HASH_BASE)
-
-
-def surprise_at(new_shares: Sequence[float], sentences: int) -> Float[np.ndarray, " lengths"]:
-    """It is raised where captions are few, since the tables of word pairs then catch little nonsense."""
-    scarcity = max(PLENTY / sentences, 1) ** 0.25
-    return -scarcity * np.log(np.maximum(new_shares, LEAST_NEW_SHARE), dtype=np.float32)
-
-
-class Plausibility(NamedTuple):
-    seen: Int[np.ndarray, " runs"]  # the sorted keys of every run of words, even those seen once
-    surprise: Float[np.ndarray, " lengths"]  # -log of the chance that a person's next run is not among them
+class Clashes(NamedTuple):
     skips: Float[np.ndarray, "distances common common"]
     rivals: Float[np.ndarray, "common common"]
 
     @classmethod
-    def learn(
-        cls, sentences: Ragged, index: NgramIndex, image: Int[np.ndarray, " sentences"]
-    ) -> Plausibility:
+    def learn(cls, sentences: Ragged, index: NgramIndex, image: Int[np.ndarray, " sentences"]) -> Clashes:
         """The words must be numbered from the commonest, and the sentences' images sorted."""
         windows = index.windows(sentences, 1 + max(DISTANCES))
-        seen, new_shares = [], []
-        for runs in (windows[-size:] for size in RUNS):
-            keys, uses = np.unique(run_keys(runs)[(runs != RARE).all(axis=0)], return_counts=True)
-            seen.append(keys)
-            new_shares.append(1 - uses[uses > 1].sum() / windows.shape[1])  # Good and Turing's estimate
         lumped = _lumped(index)
         skips = _skips(lumped[windows], windows != index.start, lumped[RARE] + 1)
-        return cls(
-            np.sort(np.concatenate(seen)),
-            surprise_at(new_shares, len(sentences)),
-            skips,
-            rivals_within(sentences, index, image),
-        )
+        return cls(skips, rivals_within(sentences, index, image))
 
-    def is_unseen(self, words: Int[np.ndarray, "length n"], size: int = RUNS[0]) -> Bool[np.ndarray, " n"]:
-        """Whether no caption has the last so many words. Here and below, sentences begin with their mark."""
-        return find(self.seen, run_keys(words[np.arange(len(words) - size, len(words)).clip(0)])) < 0
-
-    def novelty(
-        self, words: Int[np.ndarray, "length n"], is_phrase: Bool[np.ndarray, " n"]
-    ) -> Float[np.ndarray, " n"]:
-        """The summed surprise of the unseen runs that end at the last word.
-
-        Look-ups are costly. Four words that are a phrase are seen, and a run that holds an unseen one is not.
-        """
-        (short, long), is_unseen = RUNS, ~is_phrase
-        is_unseen[is_unseen] = self.is_unseen(words[-short:].compress(is_unseen, axis=1), short)
-        novelty, is_seen = self.surprise[0] * is_unseen, ~is_unseen
-        is_unseen[is_seen] = self.is_unseen(words[-long:].compress(is_seen, axis=1), long)
-        return novelty + self.surprise[1] * is_unseen
-
-    def clashes(
+    def of(
         self, words: Int[np.ndarray, "length n"]
     ) -> tuple[Float[np.ndarray, " n"], Float[np.ndarray, " n"]]:
-        """The last word's summed skip and rival shortfalls with the words before it."""
-        common = np.minimum(words, len(self.rivals) - 1)
-        pairs = common[:-1] * len(self.rivals) + common[-1]
-        skips = np.zeros(words.shape[1], np.float32)
-        for distance, table in zip(DISTANCES, self.skips, strict=True):
-            if distance <= len(pairs):
-                skips += table.take(pairs[-distance])
-        return skips, self.rivals.take(pairs).sum(axis=0)
+        """The last word's summed skip and rival shortfalls with the words before it, from the start mark."""
+        size = len(self.rivals)
+        last, (skips, rivals) = (
+            words[-1].clip(0, size - 1).astype(int),
+            np.zeros((2, words.shape[1]), np.float32),
+        )
+        for place, earlier in enumerate(words[:-1].clip(0, size - 1)):
+            pair, distance = np.multiply(earlier, size, dtype=int), len(words) - 1 - place
+            pair += last
+            rivals += self.rivals.take(pair)
+            if distance in DISTANCES:
+                skips += self.skips[DISTANCES.index(distance)].take(pair)
+        return skips, rivals
 
 
 def _lumped(index: NgramIndex) -> Int[np.ndarray, " words_plus_one"]:
     """Each word's row in the tables. All but the commonest share the last."""
-    return np.minimum(np.arange(len(index.words) + 1), COMMON_WORDS)
+    return np.minimum(np.arange(len(index.words) + 1, dtype=np.int32), COMMON_WORDS)
 
 
 def _skips(

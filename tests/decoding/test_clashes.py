@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from phrasecap_jax.decoding import plausibility
+from phrasecap_jax.decoding import clashes
 from phrasecap_jax.decoding.ngram_index import NgramIndex
 from tests.decoding.corpus import extract, random_images
 
@@ -13,7 +13,7 @@ from tests.decoding.corpus import extract, random_images
 def learn(images):
     phrases, sentences, _, per_image = extract(images)
     index, image = NgramIndex(phrases), np.repeat(range(len(images)), per_image)
-    return index, plausibility.Plausibility.learn(index.coded(sentences), index, image)
+    return index, clashes.Clashes.learn(index.coded(sentences), index, image)
 
 
 def shortfall(observed, expected):
@@ -45,7 +45,7 @@ def test_skips_are_pairs_that_a_bigram_chain_makes_and_people_do_not():
         d: collections.Counter(p for s in marked for p in zip(s, s[d:], strict=False)) for d in range(1, 5)
     }
     firsts, expected = collections.Counter(first for first, _ in apart[1].elements()), apart[1]
-    for distance, table in zip(plausibility.DISTANCES, found.skips, strict=True):
+    for distance, table in zip(clashes.DISTANCES, found.skips, strict=True):
         before, expected = expected, collections.Counter()
         for ((a, b), paths), ((c, d), count) in itertools.product(before.items(), apart[1].items()):
             expected[a, d] += (b == c) * paths * count / firsts[c]
@@ -55,14 +55,13 @@ def test_skips_are_pairs_that_a_bigram_chain_makes_and_people_do_not():
         np.testing.assert_allclose(table[:-1, :-1], wanted, atol=1e-5)
     said = [["BOS", "sits", "on", "the", last] for last in ("bench", "camera")]
     words = np.array([list(map(index.words.index, sentence)) for sentence in said]).T
-    assert found.clashes(words)[0][0] == 0
-    assert found.clashes(words)[0][1] > math.log(4 / 2 + 1)
-    assert found.is_unseen(words).tolist() == [False, True]
+    assert found.of(words)[0][0] == 0
+    assert found.of(words)[0][1] > math.log(4 / 2 + 1)
 
 
 def test_the_tables_are_bounded_and_rarer_words_clash_with_nothing(monkeypatch):
-    monkeypatch.setattr(plausibility, "COMMON_WORDS", 4)
+    monkeypatch.setattr(clashes, "COMMON_WORDS", 4)
     index, found = learn([[["a", "bike"], ["a", "bicycle"], ["a", "bicycle"]]] * 9)
     assert found.skips.shape == (3, 5, 5)
     words = np.array([[index.start], *([index.words.index(word)] for word in ("bicycle", "a", "bike"))])
-    assert found.clashes(words) == (0, 0)
+    assert found.of(words) == (0, 0)
