@@ -23,7 +23,7 @@ _SET_UP = """
 
 class Journal:
     def __init__(self, database: sqlite3.Connection, run: str) -> None:
-        self._execute, self._run = database.execute, run
+        self._database, self._execute, self._run = database, database.execute, run
         database.executescript(_SET_UP)
         self._execute("DELETE FROM rows WHERE run != ?", [run])
 
@@ -51,23 +51,28 @@ class Journal:
         self._execute("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, 0)", values)
 
     def has(self, photo: str, stamp: str) -> bool:
-        return bool(
-            self._execute("SELECT 1 FROM rows WHERE photo = ? AND stamp = ?", [photo, stamp]).fetchone()
-        )
+        found = self._execute("SELECT 1 FROM rows WHERE photo = ? AND stamp = ?", [photo, stamp])
+        return bool(found.fetchone())
 
-    def forget_seen(self) -> None:
-        self._execute("UPDATE rows SET seen = 0 WHERE seen")
+    @contextlib.contextmanager
+    def merging(self) -> Iterator[None]:
+        """What is seen in this block is unseen again after it."""
+        try:
+            self._execute("BEGIN")
+            yield
+        finally:
+            self._database.rollback()
 
     def see(self, photo: str) -> Row | None:
         """The photo's row, which `unseen` then leaves out."""
-        self._execute("UPDATE rows SET seen = 1 WHERE photo = ?", [photo])
-        found = self._execute("SELECT row FROM rows WHERE photo = ?", [photo]).fetchone()
-        return json.loads(found[0]) if found else None
+        if not (found := self._execute("SELECT rowid, row FROM rows WHERE photo = ?", [photo]).fetchone()):
+            return None
+        self._execute("UPDATE rows SET seen = 1 WHERE rowid = ?", found[:1])
+        return json.loads(found[1])
 
     def unseen(self) -> Iterator[Row]:
-        return (
-            json.loads(row) for (row,) in self._execute("SELECT row FROM rows WHERE NOT seen ORDER BY rowid")
-        )
+        found = self._execute("SELECT row FROM rows WHERE NOT seen ORDER BY rowid")
+        return (json.loads(row) for (row,) in found)
 
     def is_empty(self) -> bool:
         return not self._execute("SELECT 1 FROM rows").fetchone()

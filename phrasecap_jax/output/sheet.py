@@ -1,5 +1,6 @@
 """A CSV file that a spreadsheet opens correctly, and that may come back saved in the spreadsheet's own way."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -7,15 +8,21 @@ import pathlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from phrasecap_jax.data.columns import Columns, key
+from phrasecap_jax.data.columns import Columns, Header, key
 from phrasecap_jax.data.own_output import CHECKED, MARK
-from phrasecap_jax.data.tables import find_table
-from phrasecap_jax.data.text_files import read_text
+from phrasecap_jax.data.tables import MAX_TITLE_ROWS, top_rows
+from phrasecap_jax.data.text_files import read_lines
+from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import reading
+from phrasecap_jax.limits import MAX_COLUMNS, MAX_TEXT_BYTES, check_size
 from phrasecap_jax.output.rows import Format, Row, not_ours
 
 COLUMNS = ("file", "caption", "confidence", CHECKED, MARK)
 PHRASES = "model_phrases"
 _FORMULA = re.compile(r"[\s=+\-@＝＋－＠]")
+_ALTERNATIVE = re.compile(r"alternative\d+")
+_ENDS_IN_A_QUOTED_CELL = re.compile(r'(?:"(?:[^"]|"")*+"[,;])*+"(?:[^"]|"")*+')
+_CHECKED_KEY, _MARK_KEY, _PHRASES_KEY = map(key, (CHECKED, MARK, PHRASES))
 
 
 class Sheet(Format):
@@ -23,9 +30,7 @@ class Sheet(Format):
         self._names = [*COLUMNS, *(f"alternative_{n}" for n in range(1, top)), *[PHRASES] * explain]
         self._explain, self._encoding = explain, encoding
         self._separator, self._above = ",", [self._names]
-        self._place_of = {
-            key(name): place for place, name in enumerate(self._names)
-        }  # of the model's columns
+        self._place_of = {key(name): place for place, name in enumerate(self._names)}  # the model's columns
 
     def spelt(self, file: str) -> str:
         return "./" * bool(_FORMULA.match(file)) + file.replace("\r", r"\r")  # which would come back as \n
@@ -41,30 +46,40 @@ class Sheet(Format):
             line.truncate(line.seek(0))
 
     def read(self, path: pathlib.Path) -> Iterable[Row]:
-        table = find_table(read_text(path, self._encoding), path, Columns("file", "caption"))
-        if table is None or table.header.mark is None:
+        """It reads the file twice, first for its width, and holds no more than a row."""
+        top = list(itertools.islice(_lines(path, self._encoding), MAX_TITLE_ROWS))
+        find = Columns("file", "caption").find
+        headers = ((number, separator, find(cells)) for number, separator, cells in top_rows(top))
+        number, separator, header = next((found for found in headers if found[2]), (0, "", None))
+        if header is None or header.mark is None:
             raise not_ours(path)
-        *title, names = (row.cells for row in table.rows[: table.start])
-        names = _padded(
-            names, max(len(row.cells) for row in table.rows)
-        )  # the user's columns may have no name
-        self._place_of = {"file": table.header.photo, "caption": table.header.captions[0]}
+
+        def body() -> Iterator[list[str]]:
+            return _rows(_lines(path, self._encoding), number, separator, path)
+
+        title = list(csv.reader(top[: number - 1], delimiter=separator))
+        width = max(map(len, itertools.chain(title, [header.names], body())))
+        check_size(path, width, MAX_COLUMNS, "columns")
+        names = self._with_our_columns(_padded(header.names, width), header)  # the user's may have no name
+        self._separator, self._above = separator, [*title, names]
+        places = {name: self._place_of[key(name)] for name in COLUMNS}
+        rows = (_padded(cells, len(names)) for cells in body())
+        return ({name: cells[place] for name, place in places.items()} | {"cells": cells} for cells in rows)
+
+    def _with_our_columns(self, names: list[str], header: Header) -> list[str]:
+        """Finds the model's columns among the file's, and adds those that it lacks."""
+        self._place_of = {"file": header.photo, "caption": header.captions[0]}
         for place, name in enumerate(map(key, names)):
-            if name in map(key, (*COLUMNS, PHRASES)) or re.fullmatch(r"alternative\d+", name):
+            if name in map(key, (*COLUMNS, PHRASES)) or _ALTERNATIVE.fullmatch(name):
                 self._place_of.setdefault(name, place)
         for name in self._names:
             if self._place_of.setdefault(key(name), len(names)) == len(names):
                 names.append(name)
-        self._separator, self._above = table.separator, [*title, names]
-        places = {name: self._place_of[key(name)] for name in COLUMNS}
-        body = (_padded(row.cells, len(names)) for row in table.rows[table.start :])
-        return ({name: cells[place] for name, place in places.items()} | {"cells": cells} for cells in body)
+        return names
 
     def is_torn(self, last_line: str) -> bool:
-        """It ends inside a cell that is quoted, as ours all are."""
-        return (
-            bool(re.fullmatch(r'(?:"(?:[^"]|"")*+"[,;])*+"(?:[^"]|"")*+', last_line)) and len(last_line) > 1
-        )
+        """Our cells are all quoted."""
+        return len(last_line) > 1 and bool(_ENDS_IN_A_QUOTED_CELL.fullmatch(last_line))
 
     def refreshed(self, saved: Row, new: Row) -> Row:
         kept = {"file": saved["file"], CHECKED: saved[CHECKED]}
@@ -77,15 +92,37 @@ class Sheet(Format):
             "caption": _as_text(row["caption"]),
             # Spreadsheets save with semicolons where the comma is the decimal point.
             "confidence": confidence.replace(".", ",") if self._separator == ";" else confidence,
-            key(CHECKED): row[CHECKED] or "",
-            key(MARK): row[MARK],
-            key(PHRASES): _as_text("; ".join(map(_explained, row["phrases"]))) if self._explain else "",
+            _CHECKED_KEY: row[CHECKED] or "",
+            _MARK_KEY: row[MARK],
+            _PHRASES_KEY: _as_text("; ".join(map(_explained, row["phrases"]))) if self._explain else "",
             **{f"alternative{n}": _as_text(caption) for n, caption in enumerate(row["alternatives"], 1)},
         }
         filled = _padded(cells, len(self._above[-1]))
         for name, place in self._place_of.items():
             filled[place] = values.get(name, "")
         return filled
+
+
+def _lines(path: pathlib.Path, encoding: str) -> Iterator[str]:
+    """A file that a spreadsheet has saved in another encoding than ours is held whole, until our first save."""
+    with reading(path), path.open("rb") as file:
+        check_size(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
+        if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+            with io.TextIOWrapper(file, "utf-8") as lines:
+                yield from lines
+        else:
+            yield from (f"{line}\n" for line in read_lines(path, encoding))
+
+
+def _rows(lines: Iterable[str], skipped: int, separator: str, path: pathlib.Path) -> Iterator[list[str]]:
+    reader = csv.reader(itertools.islice(lines, skipped, None), delimiter=separator, strict=True)
+    line = skipped + 1  # where the next row starts
+    try:
+        for cells in reader:
+            yield cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}, line {line}: this is not valid CSV ({error}). Check its quotes.") from error
 
 
 def _as_text(cell: str) -> str:

@@ -5,7 +5,6 @@ holds, so it is whole at every moment, in every format.
 """
 
 import contextlib
-import functools
 import logging
 import os
 import pathlib
@@ -18,6 +17,7 @@ from phrasecap_jax.data.dataset import PhotoFile
 from phrasecap_jax.described import Description
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.output.journal import Journal
+from phrasecap_jax.output.relative_paths import RelativePaths
 from phrasecap_jax.output.rows import Format, Row, as_row, escaped
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class UpdatedFile:
         self, path: pathlib.Path, form: Format, journal: Journal, explain: bool, overwrite: bool
     ) -> None:
         self._path, self._format, self._journal, self._explain = path, form, journal, explain
-        self._real_folder = functools.lru_cache(os.path.realpath)
+        self._paths, self._is_resumed = RelativePaths(path.parent), not journal.is_empty()
         self._due, self._has_warned = 0.0, False
         self.kept: dict[str, str] = {}  # the user's captions of this run's photos, by key
         # The file's stamp when it is known to hold nothing of the user's, and so need not be read.
@@ -43,15 +43,17 @@ class UpdatedFile:
         self._saved_rows(_stamp(path))  # a file that cannot be updated is refused before any work
 
     def is_done(self, photo: pathlib.Path) -> bool:
-        return self._journal.has(self._key(self._written(str(photo))), _stamp(photo))
+        return self._is_resumed and self._journal.has(
+            self._paths.key(self._written(str(photo))), _stamp(photo)
+        )
 
     def users_caption(self, photo: str) -> str | None:
-        return self.kept.get(self._key(self._written(photo)))
+        return self.kept.get(self._paths.key(self._written(photo)))
 
     def add(self, described: Description) -> None:
         row = as_row(described, self._written(described.photo), self._explain)
         self._format.will_write(row)
-        self._journal.add(self._key(row["file"]), _stamp(described.photo), row)
+        self._journal.add(self._paths.key(row["file"]), _stamp(described.photo), row)
         if (began := time.monotonic()) >= self._due:
             self.try_to_save()
             self._due = time.monotonic() + max(SAVE_SECONDS, (time.monotonic() - began) / SAVE_SHARE)
@@ -69,7 +71,7 @@ class UpdatedFile:
             return
         saved = self._saved_rows(before := _stamp(self._path))
         try:
-            with files.replacing(self._path) as file:
+            with self._journal.merging(), files.replacing(self._path) as file:
                 for text in self._format.text(self._merged(saved or ())):
                     file.write(escaped(text).encode())
                 with contextlib.suppress(FileNotFoundError):
@@ -89,10 +91,9 @@ class UpdatedFile:
 
     def _merged(self, saved_rows: Iterable[Row]) -> Iterator[Row]:
         """The file's rows in their order, the model's own brought up to date, and then the new ones."""
-        self._journal.forget_seen()
         self.kept.clear()
         for saved in saved_rows:
-            new = self._journal.see(key := self._key(str(saved.get("file"))))
+            new = self._journal.see(key := self._paths.key(str(saved.get("file"))))
             is_own = new is not None and self._format.is_own(saved)
             if new and not is_own:
                 self.kept.setdefault(key, str(saved.get("caption") or ""))
@@ -106,36 +107,16 @@ class UpdatedFile:
             _, newline, last = file.read().rpartition(b"\n")
         if not (newline and last):
             return
-        self._journal.forget_seen()
         ours = (escaped(line).encode() for line in self._format.text(self._journal.unseen()))
-        if self._format.is_torn(text := last.decode(errors="replace")) or any(
-            x.startswith(last) for x in ours
-        ):
+        text = last.decode(errors="replace")
+        if self._format.is_torn(text) or any(line.startswith(last) for line in ours):
             log.warning(
                 "The last line of %s is cut short, and will be written again: %.80s", self._path, text
             )
             os.truncate(self._path, size - len(last))
 
     def _written(self, photo: str) -> str:
-        """The photo's path from the file's folder. An id of features stays as it is."""
-        if os.path.lexists(photo):
-            with contextlib.suppress(ValueError):  # on another drive, it stays absolute
-                photo = os.path.abspath(photo) if ".." not in photo else self._real(photo)  # noqa: PTH100
-                is_within = photo.startswith(f"{self._path.parent}{os.sep}")
-                photo = os.path.relpath(photo if is_within else self._real(photo), self._path.parent)
-            photo = photo.replace(os.sep, "/")
-        return self._format.spelt(photo)
-
-    def _key(self, written: str) -> str:
-        """The same for every way to write one photo's path."""
-        path = os.path.join(self._path.parent, written)  # noqa: PTH118
-        with contextlib.suppress(ValueError):  # no file can have that name
-            path = self._real(path)
-        return escaped(os.path.normcase(path))
-
-    def _real(self, path: str) -> str:
-        folder, name = os.path.split(path)
-        return os.path.join(self._real_folder(folder), name)  # noqa: PTH118 (a Path would double the time)
+        return self._format.spelt(self._paths.written(photo))
 
 
 def _stamp(path: str | pathlib.Path) -> str:

@@ -6,6 +6,7 @@ import json
 import os
 import pathlib
 import sys
+import tracemalloc
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -123,6 +124,35 @@ def test_a_sheet_that_a_spreadsheet_saved_keeps_its_checks_columns_and_order():
         ["déjà", "a.jpg", "New a", "0,250", "", "no name", "Or 1"],
         ["", "d.jpg", "New d", "0,250", "", "", "Or 1"],
     ]
+
+
+def test_a_long_sheet_is_refreshed_without_being_held():
+    write("out.csv", {"a.jpg": "A cat"})
+    with pathlib.Path("out.csv").open("a", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([f"{number}.jpg", "Mine,\nall mine " * 60] for number in range(2000))
+    before = pairs("out.csv")
+    tracemalloc.start()
+    write("out.csv", {"a.jpg": "New a"})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert pairs("out.csv") == [("a.jpg", "New a"), *before[1:]]
+    assert peak < pathlib.Path("out.csv").stat().st_size / 2
+
+
+def test_a_stray_quote_in_a_sheet_is_named_before_any_work():
+    write("out.csv", {"a.jpg": "A cat", "b.jpg": "A dog"})
+    edit("out.csv", "A dog", 'A "dog')
+    with pytest.raises(UserError, match=r"out\.csv, line 3: this is not valid CSV"):
+        write("out.csv", {"a.jpg": "New a"}, after=pytest.fail)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_a_photo_has_one_row_through_any_link(folder):
+    (folder / "store/photos").mkdir(parents=True)
+    (folder / "link").symlink_to("store/photos")
+    write("out.csv", {"link/a.jpg": "Old", "link/../b.jpg": "Old"})
+    write("out.csv", {"store/photos/a.jpg": "New", "store/b.jpg": "New"})
+    assert pairs("out.csv") == [("link/a.jpg", "New"), ("store/b.jpg", "New")]
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.json"])
