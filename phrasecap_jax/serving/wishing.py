@@ -21,6 +21,19 @@ from phrasecap_jax.pipeline.model import Model
 
 MARKS = (START_WORD, END_WORD)
 _POSSESSIVE = re.compile(r"(?<=\S)['’ʼ＇][sSｓＳ]\b")
+# English plurals besides the one in -s, by the singular's ending.
+_PLURALS = {
+    "(s|x|z|ch|sh|o)": r"\1es",
+    "([^aeiou])y": r"\1ies",
+    "([ail])fe?": r"\1ves",
+    "man": "men",
+    "person": "people",
+    "child": "children",
+    "foot": "feet",
+    "tooth": "teeth",
+    "goose": "geese",
+    "mouse": "mice",
+}
 
 
 @functools.lru_cache(maxsize=2**17)
@@ -40,12 +53,22 @@ def as_tokens(text: str, vocabulary: Iterable[str]) -> list[str]:
     return [word if word in known else spellings.get(parts(word), word) for word in words]
 
 
+def plurals(word: str) -> set[str]:
+    """All that it might have. Words of one or two letters get none, or "a" would give "as"."""
+    if len(word) < 3:
+        return set()
+    return {f"{word}s", *(re.sub(f"{ending}$", plural, word) for ending, plural in _PLURALS.items())} - {word}
+
+
 class Bans(NamedTuple):
-    spellings: frozenset[str]  # each ban's parts, joined
+    spellings: frozenset[str]  # each ban's parts, joined, and the plurals of that
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> Bans:
-        return cls(frozenset("".join(parts(_POSSESSIVE.sub("", text))) for text in texts) - {""})
+    def of(cls, texts: Iterable[str], required: Iterable[str] = ()) -> Bans:
+        """A plural is spared if it is required."""
+        asked = {"".join(parts(_POSSESSIVE.sub("", text))) for text in texts} - {""}
+        implied = {plural for word in asked for plural in plurals(word)}
+        return cls(frozenset(asked | (implied - {"".join(parts(word)) for word in required})))
 
     def first_in(self, words: Sequence[str]) -> tuple[str, ...]:
         """The first words whose parts, or some of them in a row, spell a ban."""
@@ -75,8 +98,8 @@ def ranked_as_wished(
     if they come together all the same, without one of them.
     """
     vocabulary = tuple(model.decoder.words) if wishes.banned or wishes.required else ()
-    bans = Bans.of(wishes.banned)
     required = tuple(word for text in wishes.required for word in as_tokens(text, vocabulary))
+    bans = Bans.of(wishes.banned, required)
     if clash := bans.first_in(required):
         raise UserError(f"{' '.join(clash)!r} is both required and banned.")
     wishes = dataclasses.replace(wishes, banned=bans.tokens(vocabulary), required=required)

@@ -24,7 +24,7 @@ WORDS = (
     ("ban", "tokens"),
     [
         *(
-            (ban, {"dog", "dog-walker", "cat/dog", "hot-dog"})
+            (ban, {"dog", "dogs", "dog-walker", "cat/dog", "hot-dog"})
             for ban in ("dog", " DOG ", "Dog’s", "ｄｏｇ", "do\xadg")
         ),
         ("dogs'", {"dogs"}),
@@ -39,6 +39,24 @@ WORDS = (
 )
 def test_a_ban_covers_the_tokens_that_a_user_means(ban, tokens):
     assert set(Bans.of([ban]).tokens(WORDS)) == tokens
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *("dog/dogs", "beach/beaches", "puppy/puppies", "boy/boys", "leaf/leaves", "knife/knives"),
+        *("woman/women", "child/children", "person/people", "photo/photos", "T-shirt/t shirts"),
+    ],
+)
+def test_a_ban_covers_the_plural_but_not_the_singular(pair):
+    singular, plural = pair.split("/")
+    assert Bans.of([singular]).first_in(["two", *plural.split()]) == tuple(plural.split())
+    assert not Bans.of([plural]).first_in(singular.split())
+
+
+def test_a_ban_spares_other_words_and_a_plural_that_is_required():
+    assert not Bans.of(["a", "it", "car", "man", "plan"]).first_in(["as", "its", "cares", "women", "planes"])
+    assert Bans.of(["dog"], required=["dogs"]).tokens(("dog", "dogs")) == ("dog",)
 
 
 def test_a_ban_is_found_across_tokens():
