@@ -12,12 +12,12 @@ from PIL import Image, ImageEnhance
 from experiments.measuring import data_folder, write_table
 from phrasecap_jax.config import default_config
 from phrasecap_jax.data.dataset import PhotoFile
-from phrasecap_jax.data.near_duplicates import SUSPECTS, directions, groups
+from phrasecap_jax.data.near_duplicates import SUSPECTS, THUMBNAIL, directions, groups
 from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.encoding.digests import digest_photos
 from phrasecap_jax.encoding.photos import PhotoEncoder
+from phrasecap_jax.encoding.thumbnails import greys
 from phrasecap_jax.features import Features
-from phrasecap_jax.pipeline.content_split import thumbnails
 
 ORIGINALS = 16
 
@@ -54,7 +54,7 @@ def measure(
     copies = np.arange(len(ids), len(photos)).reshape(len(ALTERATIONS), -1)
 
     def labels(chosen: np.ndarray, with_pixels: bool) -> np.ndarray:
-        pixels = functools.partial(thumbnails, [photos[place] for place in chosen])
+        pixels = functools.partial(greys, [photos[place] for place in chosen], side=THUMBNAIL)
         return groups(x[chosen], ReadOptions().duplicate_similarity, pixels if with_pixels else lambda _: {})
 
     def misses(own: np.ndarray, with_pixels: bool) -> int:

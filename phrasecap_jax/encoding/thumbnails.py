@@ -1,51 +1,80 @@
-"""Small WebP copies of photos, through the cache. They are made from pixels alone, so no metadata follows."""
+"""Small copies of photos, through the cache. They are made from pixels alone, so no metadata follows."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import BinaryIO
 
 import numpy as np
+from jaxtyping import UInt8
 
 from phrasecap_jax import cache
 from phrasecap_jax.data.dataset import Photo
+from phrasecap_jax.encoding.digests import digest_photos
 from phrasecap_jax.encoding.progress import progress
-from phrasecap_jax.encoding.reading import read_on_threads
+from phrasecap_jax.encoding.reading import opened, read_on_threads
 from phrasecap_jax.row_store import RowStore, RowWriter
 
-QUALITY = 50
-PIXELS_A_BYTE = 4  # of a square thumbnail's row in the cache
+QUALITY = 60
+PIXELS_A_BYTE = 3  # of a square JPEG's row in the cache
+
+Row = UInt8[np.ndarray, " width"]
 
 
-def thumbnails(photos: Sequence[Photo], digests: Sequence[str], size: int) -> list[bytes | None]:
+def jpegs(photos: Sequence[Photo], digests: Sequence[str], size: int) -> list[bytes | None]:
     """Each within size x size pixels. None stands for a photo that has no digest or cannot be read."""
-    store = RowStore.open("thumbnails", cache.key(size, QUALITY), size**2 // PIXELS_A_BYTE, np.uint8)
-    found = store.find(digests).found
-    lacking = [place for place, digest in enumerate(digests) if digest and not found[place]]
-    made = read_on_threads(lambda photo: _row(photo, size, store.width), photos, lacking, {}, ahead=64)
-    bar = progress(made, "Thumbnails", len(lacking), leave=False, delay=2)
-    with RowWriter(store) as writer:
-        for place, row in bar:
-            writer.add([digests[place]], [row])
-    stored = store.find(digests)
-    rows = iter(stored[np.flatnonzero(stored.found)])
-    return [_without_padding(next(rows).tobytes()) if is_found else None for is_found in stored.found]
-
-
-def _row(photo: Photo, size: int, width: int) -> np.ndarray:
     from PIL import Image
 
-    from phrasecap_jax.data.images import UnreadablePhoto, decode_thumbnail
+    from phrasecap_jax.data.images import decode_thumbnail
 
-    try:
-        image = Image.fromarray(decode_thumbnail(photo.read(), size))
-    except UnreadablePhoto as error:
-        raise OSError(str(error)) from error
-    while True:
-        image.save(file := io.BytesIO(), "WEBP", quality=QUALITY, method=2)
-        if file.tell() <= width:
-            return np.frombuffer(file.getvalue().ljust(width, b"\0"), np.uint8)
-        image.thumbnail((max(image.size) * 7 // 8,) * 2)  # a grainy photo shrinks until it fits
+    store = RowStore.open("thumbnails", cache.key(size, QUALITY), size**2 // PIXELS_A_BYTE, np.uint8)
+
+    def make(file: BinaryIO) -> Row:
+        image = Image.fromarray(decode_thumbnail(file, size))
+        while True:
+            image.save(jpeg := io.BytesIO(), "JPEG", quality=QUALITY, optimize=True)
+            if jpeg.tell() <= store.width:
+                return np.frombuffer(jpeg.getvalue().ljust(store.width, b"\0"), np.uint8)
+            image.thumbnail((max(image.size) * 7 // 8,) * 2)  # a grainy photo shrinks until it fits
+
+    rows = _through_cache(store, make, photos, digests, "Thumbnails")
+    # No JPEG ends in a zero.
+    return [rows[place].tobytes().rstrip(b"\0") if place in rows else None for place in range(len(photos))]
 
 
-def _without_padding(row: bytes) -> bytes:
-    """A WebP file starts with "RIFF" and the length of the rest."""
-    return row[: 8 + int.from_bytes(row[4:8], "little")]
+def greys(
+    photos: Sequence[Photo], wanted: Sequence[int], side: int
+) -> dict[int, UInt8[np.ndarray, "side side"]]:
+    """Of those wanted photos that can be read, by their places."""
+    from phrasecap_jax.data.images import decode_photo
+
+    def make(file: BinaryIO) -> Row:
+        return decode_photo(file, side).mean(axis=-1).round().ravel()
+
+    store, chosen = RowStore.open("greys", str(side), side**2, np.uint8), [photos[place] for place in wanted]
+    rows = _through_cache(store, make, chosen, digest_photos(chosen, {}), "Comparing photos")
+    return {wanted[place]: row.reshape(side, side) for place, row in rows.items()}
+
+
+def _through_cache(
+    store: RowStore,
+    make: Callable[[BinaryIO], Row],
+    photos: Sequence[Photo],
+    digests: Sequence[str],
+    title: str,
+) -> dict[int, Row]:
+    from phrasecap_jax.data.images import UnreadablePhoto
+
+    def read(photo: Photo) -> Row:
+        try:
+            with opened(photo) as file:
+                return make(file)
+        except UnreadablePhoto as error:
+            raise OSError(str(error)) from error
+
+    lacking = [place for place in np.flatnonzero(~store.find(digests).found).tolist() if digests[place]]
+    made = read_on_threads(read, photos, lacking, {}, ahead=64)
+    with RowWriter(store) as writer:
+        for place, row in progress(made, title, len(lacking), leave=False, delay=2):
+            writer.add([digests[place]], [row])
+    found = np.flatnonzero((stored := store.find(digests)).found)
+    return dict(zip(found.tolist(), stored[found], strict=True))

@@ -54,7 +54,7 @@ function shadedCaption(card) {
 
 function picture(name, place) {
   if (place === null) return null;
-  return element("img", { src: `data:image/webp;base64,${pictures[place]}`, alt: name, title: name });
+  return element("img", { src: `data:image/jpeg;base64,${pictures[place]}`, alt: name, title: name });
 }
 
 function list(className, items) {

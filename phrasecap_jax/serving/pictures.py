@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from phrasecap_jax.data.dataset import Photo
 from phrasecap_jax.encoding.digests import digest_photos
-from phrasecap_jax.encoding.thumbnails import thumbnails
+from phrasecap_jax.encoding.thumbnails import jpegs
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.pipeline.records import saved_config
@@ -26,7 +26,7 @@ class Pictures:
         self.places: dict[bytes, int] = {}
 
     def of_photos(self, photos: Sequence[Photo]) -> list[int | None]:
-        return self._add(thumbnails(photos, digest_photos(photos, {}), CARD_SIZE))
+        return self._add(jpegs(photos, digest_photos(photos, {}), CARD_SIZE))
 
     def of_training_photos(self, model: Model, ids: Sequence[str]) -> dict[str, int | None]:
         """Those that are still where the model found them, and are still the photos that it saw."""
@@ -43,10 +43,10 @@ class Pictures:
         if model.record["encoder"]:  # else the model's digests are of features
             seen = set(model.trained_on("digests"))
             digests = [digest if digest in seen else "" for digest in digests]
-        return dict(zip(ids, self._add(thumbnails(photos, digests, SUPPORT_SIZE)), strict=True))
+        return dict(zip(ids, self._add(jpegs(photos, digests, SUPPORT_SIZE)), strict=True))
 
     def _add(self, made: Sequence[bytes | None]) -> list[int | None]:
-        return [self.places.setdefault(webp, len(self.places)) if webp else None for webp in made]
+        return [self.places.setdefault(jpeg, len(self.places)) if jpeg else None for jpeg in made]
 
 
 def short_names(names: Sequence[str]) -> list[str]:

@@ -179,12 +179,12 @@ def test_even_noise_gets_a_thumbnail_and_it_is_made_once(tmp_path):
     (tmp_path / "broken.png").write_text("not a photo")
     photos = [PhotoFile(tmp_path / name) for name in ("broken.png", "noise.png", "absent.png")]
     digests = digest_photos(photos, {})
-    broken, made, absent = thumbnails.thumbnails(photos, digests, 224)
+    broken, made, absent = thumbnails.jpegs(photos, digests, 224)
     assert (broken, absent) == (None, None)
-    assert len(made) <= 224**2 / 4
+    assert len(made) <= 224**2 / thumbnails.PIXELS_A_BYTE
     assert np.asarray(Image.open(io.BytesIO(made))).mean() == pytest.approx(noise.mean(), abs=5)
     (tmp_path / "noise.png").unlink()
-    assert thumbnails.thumbnails(photos, digests, 224)[1] == made
+    assert thumbnails.jpegs(photos, digests, 224)[1] == made
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def show(browser, tmp_path):
     path = tmp_path / "page.html"
 
     def show(content):
-        Image.new("RGB", (30, 20), "red").save(picture := io.BytesIO(), "WEBP")
+        Image.new("RGB", (30, 20), "red").save(picture := io.BytesIO(), "JPEG")
         write_page(path, content, [picture.getvalue()])
         browser.get_log("performance")
         browser.get(path.as_uri())
