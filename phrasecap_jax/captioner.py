@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 import pathlib
@@ -12,13 +13,13 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from phrasecap_jax.config import loading, resolving
-from phrasecap_jax.described import Description, Failure, Match
+from phrasecap_jax.described import SUPPORT, Description, Failure, Match
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.limits import check_limits
 from phrasecap_jax.phrases import Wishes
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.pipeline.records import saved_config
-from phrasecap_jax.serving import exporting, searching
+from phrasecap_jax.serving import searching
 from phrasecap_jax.serving.describing import describe
 from phrasecap_jax.serving.inputs import Photos, feature_blocks
 from phrasecap_jax.workdir import Workdir
@@ -60,7 +61,9 @@ class Captioner:
         """A description for each photo. Takes the wishes of `stream`, and raises UserError for a Failure."""
         return self.explain(photos, support=0, **wishes)
 
-    def explain(self, photos: Photos, *, support: int = 3, **wishes: Unpack[_Wishes]) -> list[Description]:
+    def explain(
+        self, photos: Photos, *, support: int = SUPPORT, **wishes: Unpack[_Wishes]
+    ) -> list[Description]:
         """`caption`, with the training photos that most support each phrase."""
         results = self.stream(photos, support=support, **wishes)
         return [_refuse(result) if isinstance(result, Failure) else result for result in results]
@@ -79,7 +82,7 @@ class Captioner:
 
         Args:
             top: The most captions for a photo; all but the first are its alternatives.
-            banned: Words that no caption may hold. In a string, commas separate them.
+            banned: Words that no caption may hold, nor their English plurals. In a string, commas separate them.
             required: Words that every caption must hold. For consensus models.
             length: The number of words; 0 leaves it to the model. For consensus models.
             support: The most training photos to name for each phrase.
@@ -113,12 +116,18 @@ class Captioner:
                 names.extend(block.usable)
                 yield block.x
 
-        scores = searching.match(self._model, query, features())
+        scores = searching.match(self._model, self._phrase_index, query, features())
         return [Match(names[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")[:top]]
 
     def export(self, out: str | os.PathLike[str]) -> list[str]:
         """Writes a small model to a new folder. Returns the runs of training text that it still quotes."""
-        return exporting.export(self._model, _path(out))
+        from phrasecap_jax.serving.exporting import export
+
+        return export(self._model, _path(out))
+
+    @functools.cached_property
+    def _phrase_index(self) -> searching.PhraseIndex:
+        return searching.PhraseIndex(self._model.language.phrases)
 
 
 def train(
@@ -135,7 +144,9 @@ def train(
     from phrasecap_jax.pipeline import training
 
     given = config if isinstance(config, ConfigDict) else loading.load_config(os.fspath(config))
-    training.train(resolving.for_training(given, overrides or {}), Workdir(_path(workdir)))
+    resolved, folder = resolving.for_training(given, overrides or {}), Workdir(_path(workdir))
+    resolving.recall_how_to_read(resolved, folder, overrides or {})
+    training.train(resolved, folder)
     return Captioner.load(workdir)
 
 

@@ -2,6 +2,8 @@
 
 import dataclasses
 
+SUPPORT = 3  # training photos that are named for a phrase, unless a caller says otherwise
+
 
 @dataclasses.dataclass(frozen=True)
 class ScoredPhrase:

@@ -47,8 +47,6 @@ _RANGES = {
     "model.selection_jitter": (0, 1000),
     "model.initial_size": (0, _MANY),
     "model.encoded_captions": (0, 50_000),
-    "decoder.candidates": (1, 1000),
-    "decoder.match_weight": (0, 1000),
     "model.own_share": (0, 1000),
     "model.dropout": (0, 0.99),
     "model.weight_decay": (0, 1000),

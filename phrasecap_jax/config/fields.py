@@ -93,11 +93,8 @@ def folder_name(settings: Mapping[str, Any]) -> str:
     """Readable where the values allow it, and different for different settings on any file system."""
     name = ",".join(f"{field}={value}" for field, value in settings.items())
     safe = re.sub(r"[^a-z0-9_.,=+-]+", "_", name.lower())[:100]
-    return (
-        safe
-        if safe == name.replace("True", "true").replace("False", "false")
-        else f"{safe}-{cache.key(name)[:8]}"
-    )
+    is_exact = safe == name.replace("True", "true").replace("False", "false")
+    return safe if is_exact else f"{safe}-{cache.key(name)[:8]}"
 
 
 def _as_type(kind: type, name: str, value: Any) -> Any:

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import logging
 import pathlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import tqdm
@@ -12,16 +12,15 @@ import tqdm
 from phrasecap_jax import cache
 from phrasecap_jax.captioner import Captioner
 from phrasecap_jax.data.photo_folders import photo_paths
-from phrasecap_jax.described import Description, Failure
+from phrasecap_jax.described import SUPPORT, Description, Failure
 from phrasecap_jax.encoding.progress import progress
 from phrasecap_jax.errors import PartlyDone, UserError
 from phrasecap_jax.jobs.request import Request
 from phrasecap_jax.output.destinations import Destination, IsDone, chosen_format
 from phrasecap_jax.pipeline.model import Model
+from phrasecap_jax.report.page import MOST_CAPTIONS
 
 log = logging.getLogger(__name__)
-
-SUPPORT = 3  # training photos for a phrase
 
 
 def run(request: Request) -> None:
@@ -29,24 +28,20 @@ def run(request: Request) -> None:
     name = chosen_format(flags.output, flags.format, flags.explain)
     if name == "txt" and flags.top > 1 and not flags.html:
         raise UserError("A .txt file holds one caption. For --top, choose another --format, or add --html.")
-    if flags.show_training_photos and not flags.html:
-        raise UserError("--show_training_photos needs --html=FILE.")
+    page = request.page()
+    if page and flags.output and page.resolve() == pathlib.Path(flags.output).expanduser().resolve():
+        raise UserError("--html and --output name the same file.")
     request.check_photos()
-    if flags.html:
-        from phrasecap_jax.serving import pages
 
-        pages.check_page_path(page := pathlib.Path(flags.html).expanduser())
-        if flags.output and page.resolve() == pathlib.Path(flags.output).expanduser().resolve():
-            raise UserError("--html and --output name the same file.")
-
-    workdir = request.workdir()
-    model = Model.load(workdir, flags.step, request.config_of(workdir)[0])
-    job = _Job(request, model, pages.MOST_CAPTIONS if flags.html else 0)
+    model = request.model()
+    job = _Job(request, model, MOST_CAPTIONS if page else 0)
     encoding = model.config.data.get("encoding", "")
     destination = Destination(flags.output, name, flags.top, flags.explain, flags.overwrite, encoding)
     users_caption = destination.write(job.describe, job.key)
-    if flags.html:
-        pages.write_caption_page(
+    if page:
+        from phrasecap_jax.serving.pages import write_caption_page
+
+        write_caption_page(
             page,
             model,
             job.for_page,
@@ -75,8 +70,8 @@ class _Job:
         flags = self.request.flags
         return {
             "top": flags.top,
-            "banned": ",".join(flags.ban) or (),
-            "required": ",".join(flags.require) or (),
+            "banned": flags.ban,
+            "required": flags.require,
             "length": flags.length,
             "support": SUPPORT if flags.explain or flags.show_training_photos else 0,
         }
@@ -91,13 +86,15 @@ class _Job:
         def is_wanted(path: pathlib.Path) -> bool:
             return bool(self.page_size) or not is_done(path)  # a page shows the earlier photos too
 
-        counts = collections.Counter(map(is_wanted, photo_paths(self.request.arguments)))
+        photos: Iterable[str | pathlib.Path] = self.request.arguments
+        counts = collections.Counter(map(is_wanted, photo_paths(photos)))
         wanted, self.total = counts[True], counts[False]
         if self.total:
             log.info("Resuming: %s photos are done.", f"{self.total:,}")
-        photos = filter(is_wanted, photo_paths(self.request.arguments))
+            photos = (path for path in photo_paths(photos) if is_wanted(path))
         results = Captioner(self.model).stream(photos, **self.wishes)
-        for result in progress(results, "Captioning", wanted, disable=wanted < 2):
+        # One path needs no bar, unless it turns out to be a long file of features.
+        for result in progress(results, "Captioning", wanted, delay=0 if wanted > 1 else 10):
             self.total += 1
             if len(self.for_page) < self.page_size:
                 self.for_page.append(result)

@@ -24,26 +24,24 @@ PATIENCE = "eval.patience_seconds"
 
 def run(request: Request) -> None:
     flags = request.flags
-    if flags.show_training_photos and not flags.html:
-        raise UserError("--show_training_photos is for the page, so it needs --html=FILE.")
-    if not flags.follow:
-        _score_one(request, request.workdir())
-    elif flags.step == "best" and not flags.html:
+    if flags.follow and (flags.step != "best" or flags.html):
+        raise UserError("--follow scores every checkpoint, so it takes no --step and no --html.")
+    page = request.page()
+    if flags.follow:
         _follow(request, request.workdir())
     else:
-        raise UserError("--follow scores every checkpoint, so it takes no --step and no --html.")
+        _score_one(request, request.workdir(), page)
 
 
-def _score_one(request: Request, workdir: Workdir) -> None:
-    if page := request.flags.html and pathlib.Path(request.flags.html).expanduser():
-        pages.check_page_path(page)
+def _score_one(request: Request, workdir: Workdir, page: pathlib.Path | None) -> None:
     config, changes = _config_and_changes(request, workdir)
     model = Model.load(workdir, request.flags.step, config)
     tags = "" if request.flags.step == "best" else f"step{model.step}", changes
     benchmark = Benchmark.read(model, request.flags.split)
-    scores = benchmark.evaluate(model, *tags)
+    # A page decodes every photo again for its alternatives, so it makes do with scores that are there.
+    scores = (benchmark.evaluate_once if page else benchmark.evaluate)(model, *tags)
     print(json.dumps(scores, indent=1))
-    log.info("Wrote %s.", benchmark.folder(model, *tags))
+    log.info("The captions and scores are in %s.", benchmark.folder(model, *tags))
     if page:
         # Another data set's training split is no request for the model's own photos.
         is_asked = request.flags.show_training_photos or (request.flags.split == "train" and not changes)

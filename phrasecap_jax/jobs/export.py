@@ -2,17 +2,16 @@
 
 import pathlib
 
-from phrasecap_jax.captioner import Captioner
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.jobs.request import Request
-from phrasecap_jax.serving.exporting import QUOTED
+from phrasecap_jax.serving.exporting import QUOTED, export
 
 
 def run(request: Request) -> None:
     if len(request.arguments) != 1:
         raise UserError("Name one new folder to write the model to. See export --help.")
-    out, workdir = pathlib.Path(request.arguments[0]).expanduser(), request.workdir()
-    quoted = Captioner.load(workdir.path, request.config_of(workdir)[1], step=request.flags.step).export(out)
+    out = pathlib.Path(request.arguments[0]).expanduser()
+    quoted = export(request.model(), out.absolute())
     megabytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
     print(
         f"Wrote {out} ({megabytes:.1f} MB), with no photos, per-photo features, file names or paths.\n"

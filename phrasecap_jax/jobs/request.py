@@ -1,4 +1,7 @@
-"""What the command line asked of a job, and the config and workdir that follow from it."""
+"""What the command line asked of a job, and the config, workdir and model that follow from it.
+
+Imports wait until they are used, so that `--help` and `score` load none of this.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from phrasecap_jax.errors import UserError
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
+    from phrasecap_jax.pipeline.model import Model
     from phrasecap_jax.workdir import Workdir
 
 
@@ -56,6 +60,23 @@ class Request:
             if any(value not in (saved.get(name), unset.get(name)) for name, value in data.items()):
                 wanted = data
         return resolving.after_training(trained, wanted | dict(self.overrides))
+
+    def model(self) -> Model:
+        from phrasecap_jax.pipeline.model import Model
+
+        workdir = self.workdir()
+        return Model.load(workdir, self.flags.step, self.config_of(workdir)[0])
+
+    def page(self) -> pathlib.Path | None:
+        """Where --html goes, if that may be written."""
+        from phrasecap_jax.report.page import check_page_path
+
+        if self.flags.html:
+            check_page_path(path := pathlib.Path(self.flags.html).expanduser())
+            return path
+        if self.flags.show_training_photos:
+            raise UserError("--show_training_photos is for the page, so it needs --html=FILE.")
+        return None
 
     def check_photos(self) -> None:
         """Before the model loads. A missing photo among others is left to be skipped."""

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def run(request: Request) -> None:
-    flags, workdir = request.flags, request.workdir()
+    flags = request.flags
     check_limits({"--format": flags.format}, {"--format": ("tsv", "jsonl")}, {})
     if flags.query is None:
         raise UserError('Say what to look for, as in --query="a dog on a beach".')
@@ -25,15 +25,13 @@ def run(request: Request) -> None:
         log.warning("Skipped %s: %s.", failure.photo, failure.reason)
         failures.append(failure)
 
-    captioner = Captioner.load(workdir.path, request.config_of(workdir)[1], step=flags.step)
+    captioner = Captioner(request.model())
     matches = captioner.search(flags.query, request.arguments, top=flags.top, on_failure=report)
     for match in matches:
-        row = {"file": match.photo, "score": match.score}
-        print(
-            json.dumps(row)
-            if flags.format == "jsonl"
-            else f"{match.photo.translate(ONE_LINE)}\t{match.score:.3f}"
-        )
+        if flags.format == "jsonl":
+            print(json.dumps({"file": match.photo, "score": match.score}))
+        else:
+            print(f"{match.photo.translate(ONE_LINE)}\t{match.score:.3f}")
     if not matches:
         raise UserError("No photo could be read.")
     if failures:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from phrasecap_jax import files
 from phrasecap_jax.errors import UserError
 
+MOST_CAPTIONS = 50_000
 _OPENING = b"<!doctype html>\n<!-- A phrasecap page."  # how page.html starts
 
 
@@ -68,7 +69,7 @@ def check_page_path(path: pathlib.Path) -> None:
 
 
 def write_page(path: pathlib.Path, page: Page, pictures: Sequence[bytes]) -> None:
-    """The pictures are WebP files."""
+    """The pictures are JPEG files."""
     style, script = _asset("page.css"), "\n".join(map(_asset, ("cards.js", "charts.js", "page.js")))
     policy = (
         f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; "

@@ -46,7 +46,6 @@ def export(model: Model, out: pathlib.Path) -> list[str]:
         raise UserError(f"Export cannot tell what text the {model.config.decoder.name} decoder holds.")
     language, quoted = _shared_language(model)
     parts = {
-        "language": language.arrays,
         "encoder": model.workdir.part("encoder"),
         "familiarity": model.familiarity._asdict() if model.familiarity else {},
         "meanings": model.meanings._asdict() if model.meanings else {},
@@ -64,8 +63,9 @@ def export(model: Model, out: pathlib.Path) -> list[str]:
         workdir.write_head(model.step, model.head, {})
         workdir.write_status("finished")
         for name, arrays in parts.items():
-            with files.replacing(workdir.path / MODEL / f"{name}.npz") as file:
-                np.savez_compressed(file, allow_pickle=False, **arrays)
+            workdir.write_part(name, arrays)
+        with files.replacing(workdir.path / MODEL / "language.npz") as file:  # the only part that compresses
+            np.savez_compressed(file, allow_pickle=False, **language.arrays)
         files.write_text(workdir.path / QUOTED, "".join(f"{text}\n" for text in quoted))
         workdir.path.rename(out)
     finally:

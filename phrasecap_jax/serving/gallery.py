@@ -12,12 +12,11 @@ from phrasecap_jax.curves import CURVES
 from phrasecap_jax.data.dataset import Photo
 from phrasecap_jax.described import Description, Failure
 from phrasecap_jax.pipeline.model import Model
-from phrasecap_jax.report.page import Card, Page, Source, Span, write_page
+from phrasecap_jax.report.page import MOST_CAPTIONS, Card, Page, Source, Span, write_page
 from phrasecap_jax.serving.pictures import Pictures, short_names
 
 log = logging.getLogger(__name__)
 
-MOST_CAPTIONS = 50_000
 MOST_PICTURES = 5_000  # of the captioned photos, and again of the training photos
 
 

@@ -8,7 +8,7 @@ import itertools
 import os
 import pathlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from jaxtyping import Float, Real, UInt8
@@ -24,6 +24,8 @@ from phrasecap_jax.errors import UserError
 from phrasecap_jax.features import Features
 from phrasecap_jax.pipeline.model import Model
 
+_FEATURE_FILES = (".npz", ".npy", ".mat")
+
 
 @dataclasses.dataclass(frozen=True)
 class Precomputed:
@@ -33,8 +35,7 @@ class Precomputed:
     ids: Sequence[str | int] | None = None
 
 
-Picture: TypeAlias = str | os.PathLike[str] | Image.Image | UInt8[np.ndarray, "..."]
-Source: TypeAlias = Picture | Precomputed
+Source: TypeAlias = str | os.PathLike[str] | Image.Image | UInt8[np.ndarray, "..."] | Precomputed
 Photos: TypeAlias = Source | Iterable[Source]
 
 
@@ -49,33 +50,37 @@ class Block(NamedTuple):
 
 
 def feature_blocks(model: Model, photos: Photos) -> Iterator[Block]:
-    items = (_from_file(item) for item in _flattened(photos))
     places = itertools.count()
-    for are_features, run in itertools.groupby(items, lambda item: isinstance(item, Precomputed)):
+    sources: Iterator[Any] = _sources(photos)
+    for are_features, run in itertools.groupby(sources, lambda item: isinstance(item, Precomputed)):
         if are_features:
             for given in run:
-                yield from _precomputed_blocks(given, places)  # type: ignore[arg-type]
+                yield from _precomputed_blocks(given, places)
         else:
             size = model.encoder.spec.image_size
-            found = (photo for item in run for photo in _photos(item, size, places))  # type: ignore[arg-type]
-            for block in encoded_blocks(model.encoder, found):
+            for block in encoded_blocks(model.encoder, (_photo(item, next(places), size) for item in run)):
                 names = [photo.name for photo in block.photos]
                 yield Block(names, block.features[block.readable], block.problems)
 
 
-def _flattened(photos: Photos) -> Iterator[Source]:
+def _sources(photos: Any) -> Iterator[pathlib.Path | Image.Image | Precomputed]:
+    """Folders give their photos, files of features their content, and pixels their images."""
     is_one = isinstance(photos, str | bytes | np.ndarray) or not isinstance(photos, Iterable)
-    for item in [photos] if is_one else photos:  # type: ignore[union-attr]
-        if not isinstance(item, str | os.PathLike | Image.Image | np.ndarray | Precomputed):
+    for item in [photos] if is_one else photos:
+        if isinstance(item, str | os.PathLike):
+            for path in photo_paths([item]):
+                yield _from_file(path) if path.name.lower().endswith(_FEATURE_FILES) else path
+        elif isinstance(item, np.ndarray):
+            yield from map(_from_pixels, item if item.ndim == 4 else [item])
+        elif isinstance(item, Image.Image | Precomputed):
+            yield item
+        else:
             raise UserError(f"A photo is a path, a Pillow image or an array, not {type(item).__name__}.")
-        yield from item if isinstance(item, np.ndarray) and item.ndim == 4 else [item]
 
 
-def _from_file(item: Source) -> Source:
-    if isinstance(item, str | os.PathLike) and pathlib.Path(item).suffix.lower() in (".npz", ".npy", ".mat"):
-        ids, features = read_features(pathlib.Path(item))
-        return Precomputed(features, ids)
-    return item
+def _from_file(path: pathlib.Path) -> Precomputed:
+    ids, features = read_features(path)
+    return Precomputed(features, ids)
 
 
 def _precomputed_blocks(given: Precomputed, places: Iterator[int]) -> Iterator[Block]:
@@ -106,26 +111,19 @@ class _PhotoInMemory:
         return cache.digest(self.read())
 
 
-def _photos(item: Picture, size: int, places: Iterator[int]) -> Iterator[Photo]:
-    if isinstance(item, str | os.PathLike):
-        yield from (PhotoFile(path) for path, _ in zip(photo_paths([item]), places, strict=False))
-        return
-    name, image = str(next(places)), _from_pixels(item) if isinstance(item, np.ndarray) else item
+def _photo(item: pathlib.Path | Image.Image, place: int, size: int) -> Photo:
+    if isinstance(item, pathlib.Path):
+        return PhotoFile(item)
     try:
         # It goes the way of a file, and shrinks at once, since many photos wait for the encoder at a time.
-        photo = _PhotoInMemory(name, _as_file(Image.fromarray(decode_photo(_as_file(image), size))))
+        return _PhotoInMemory(str(place), _as_file(Image.fromarray(decode_photo(_as_file(item), size))))
     except (UnreadablePhoto, OSError, ValueError) as error:  # Pillow reads an opened file only now
-        photo = _PhotoInMemory(name, b"", str(error))
-    yield photo
+        return _PhotoInMemory(str(place), b"", str(error))
 
 
 def _from_pixels(pixels: np.ndarray) -> Image.Image:
-    if (
-        pixels.dtype != np.uint8
-        or pixels.ndim < 2
-        or pixels.shape[2:] not in ((), (3,), (4,))
-        or not pixels.size
-    ):
+    is_shaped = pixels.size and pixels.ndim >= 2 and pixels.shape[2:] in ((), (3,), (4,))
+    if pixels.dtype != np.uint8 or not is_shaped:
         raise UserError(
             f"Pixels must be uint8 of shape (height, width) or (height, width, 3 or 4), not {pixels.dtype} "
             f"{pixels.shape}. If these are features, pass Precomputed(features)."

@@ -8,20 +8,16 @@ import numpy as np
 from jaxtyping import Float
 
 from phrasecap_jax.data.dataset import PhotoFile
-from phrasecap_jax.described import Description, Failure
+from phrasecap_jax.described import SUPPORT, Description, Failure
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import Wishes
 from phrasecap_jax.pipeline.evaluation import Benchmark
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.pipeline.splits import Split
-from phrasecap_jax.report.page import check_page_path
+from phrasecap_jax.report.page import MOST_CAPTIONS
 from phrasecap_jax.serving.describing import describe
-from phrasecap_jax.serving.gallery import MOST_CAPTIONS, Entry, write_gallery
+from phrasecap_jax.serving.gallery import Entry, write_gallery
 
-__all__ = ["MOST_CAPTIONS", "SUPPORT", "check_page_path", "write_caption_page", "write_eval_page"]
-
-
-SUPPORT = 3  # training photos for a phrase
 EVAL_WISHES = Wishes(count=3)
 
 

@@ -36,9 +36,8 @@ class PhraseIndex:
     def words(self, query: str) -> tuple[list[str], list[str]]:
         """Those of the query that some phrase holds, and the others."""
         words = dict.fromkeys(as_tokens(query, self._ids))
-        return [word for word in words if word in self._ids], [
-            word for word in words if word not in self._ids
-        ]
+        known = [word for word in words if word in self._ids]
+        return known, [word for word in words if word not in self._ids]
 
     def weights(self, words: Sequence[str]) -> Float[np.ndarray, " phrases"]:
         """Each word has an equal vote, which it shares among the phrases that hold it."""
@@ -52,12 +51,15 @@ class PhraseIndex:
 def comparable_scores(
     model: Model, x: Float[np.ndarray, "images size"]
 ) -> Float[np.ndarray, "images phrases"]:
-    """Phrase scores on one footing, or the photos that score high for everything would match any query."""
+    """The log-softmax of each image's standardised phrase scores, whatever the scorer's own scale.
+
+    Without it, the photos that score high for everything would match any query.
+    """
     scores = model.scores(x)
-    if model.config.model.scorer != "counts":
-        return standardised(scores)
-    scores = scores - scores.max(axis=1, keepdims=True)  # log counts become log shares
-    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+    scores -= scores.max(axis=1, keepdims=True)
+    scores /= scores.std(axis=1, keepdims=True).clip(min=1e-6)
+    scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+    return scores
 
 
 def standardised(scores: Float[np.ndarray, "... n"]) -> Float[np.ndarray, "... n"]:
@@ -79,12 +81,11 @@ def text_share(known: Sequence[str], unknown: Sequence[str]) -> float:
 
 
 def match(
-    model: Model, query: str, blocks: Iterable[Float[np.ndarray, "few size"]]
+    model: Model, index: PhraseIndex, query: str, blocks: Iterable[Float[np.ndarray, "few size"]]
 ) -> Float[np.ndarray, " images"]:
     """A score for each image. The query is checked before the first block is asked for."""
     if len(query) > MOST_CHARACTERS:
         raise UserError(f"The query has {len(query):,} characters; the most is {MOST_CHARACTERS:,}.")
-    index = PhraseIndex(model.language.phrases)
     known, unknown = index.words(query)
     if not (known or unknown):
         raise UserError("The query has no word that the model can search by.")

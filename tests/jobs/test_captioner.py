@@ -7,10 +7,12 @@ import re
 import shutil
 import subprocess
 import sys
+import types
 
 import numpy as np
 import openpyxl
 import pytest
+import scipy
 from PIL import ExifTags, Image
 
 import phrasecap_jax
@@ -192,7 +194,7 @@ def test_a_model_of_features_takes_features_and_refuses_photos(clean_data, truth
     config = loading.load_config(f"{toy.CONFIG}:lebret")
     captioner = train(config, tmp_path / "work", {"data.path": clean_data, "features.path": path})
     assert not config.features.path
-    assert captioner.caption(path) == captioner.caption(Precomputed(features, list(truth)))
+    assert captioner.caption(tmp_path / "f*.npz") == captioner.caption(Precomputed(features, list(truth)))
     with pytest.raises(UserError, match="precomputed features"):
         captioner.caption(photos)
     with pytest.raises(UserError, match="cannot change"):
@@ -209,6 +211,22 @@ def test_search_puts_the_photos_of_a_colour_first(recipe, finished, photos, trut
     is_yellow = ["yellow" in truth[re.search(r"\w+\.png", line)[0]][0] for line in out.splitlines()]
     assert len(is_yellow) == 20
     assert np.mean(is_yellow[: sum(is_yellow)]) >= 0.8 > np.mean(is_yellow)
+
+
+def test_search_scores_do_not_depend_on_the_scorers_scale():
+    scores = np.random.default_rng(0).normal(size=(4, 30))
+    model = types.SimpleNamespace(scores=lambda x: x * [[1], [10], [0.1], [1]] + [[0], [0], [5], [-5]])
+    expected = scipy.special.log_softmax(scipy.stats.zscore(scores, axis=1), axis=1)
+    np.testing.assert_allclose(searching.comparable_scores(model, scores), expected)
+
+
+def test_train_recalls_how_to_read_a_sheet(clean_data, truth, tmp_path):
+    rows = (f"{name}\t{captions[0]}\n" for name, captions in truth.items())
+    (sheet := tmp_path / "sheet.tsv").write_text("Nr\tNotes\n" + "".join(rows))
+    data = {"data.name": "custom", "data.path": sheet, "data.duplicate_similarity": 1}
+    how = {"data.file_column": "Nr", "data.caption_column": "Notes", "data.images": clean_data / "images"}
+    first = train(toy.CONFIG, tmp_path / "work", data | how)._model.record
+    assert train(toy.CONFIG, tmp_path / "work", data)._model.record == first
 
 
 def test_search_reports_what_it_cannot_use(finished, photos, command):
