@@ -15,7 +15,7 @@ from phrasecap_jax.tokens import is_punctuation
 
 END_WORD = "EOS"  # the end of a sentence inside a phrase; real tokens are lower case
 START_WORD = "BOS"
-ORDERS = 4  # the longest n-gram phrase, and the longest n-gram that CIDEr and BLEU count
+ORDERS = 4  # the longest n-gram phrase, as in CIDEr
 MAX_SYMBOLS = 2**21 - 2  # three symbols share one 64-bit key
 _PUNCTUATION = RARE - 1
 

@@ -44,9 +44,9 @@ class Ranking:
         cost: Float[np.ndarray, " n"],
         size: int,
     ) -> None:
-        order = np.lexsort((cost, context))
-        self._keys = (context * COST_SPAN + cost)[order]
-        self._pairs = pair[order]
+        keys = context * COST_SPAN + cost
+        order = np.argsort(keys, kind="stable")
+        self._keys, self._pairs = keys[order], pair[order]
         self._offsets = np.searchsorted(context, np.arange(size + 1))
 
     def without(self, is_banned: Bool[np.ndarray, " pairs"]) -> Ranking:
@@ -83,7 +83,7 @@ class WordModel:
         self.last_word = self._keys % self._base
         self._offsets = np.searchsorted(bigrams.contexts, np.arange(self._base + 1))
 
-        before, pair = find(self._keys, trigrams.contexts), find(self._keys, trigrams.tails)
+        before, pair = find(self._keys, trigrams.contexts), KeyIndex(self._keys).find(trigrams.tails)
         from_bigram = (1 - trigram_weight) * bigrams.counts / bigrams.totals(bigrams.contexts)
         from_trigram = trigram_weight * trigrams.counts / trigrams.totals(trigrams.contexts)
         self._bigram_cost = -np.log(from_bigram)

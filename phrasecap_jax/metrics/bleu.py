@@ -12,15 +12,10 @@ _TINY, _SMALL = 1e-15, 1e-9
 def statistics(overlap: Overlap) -> Float[np.ndarray, "images 9"]:
     """Matched 1- to 4-grams, all 1- to 4-grams, and the closest reference length (the shorter on a tie)."""
     captions, references = overlap.captions, overlap.references
-    matched = [
-        np.bincount(counts.sentence, matches.clipped, captions.image_count)
-        for counts, matches in zip(captions.orders, overlap.matches, strict=True)
-    ]
-    proposed = [np.maximum(captions.lengths - n, 0) for n in range(ORDERS)]
     distance = np.abs(references.lengths - captions.lengths[references.images])
     radix = references.lengths.max() + 1
     closest = overlap.per_image(np.minimum, distance * radix + references.lengths) % radix
-    return np.column_stack([*matched, *proposed, closest]).astype(float)
+    return np.column_stack([*overlap.counts(), closest]).astype(float)
 
 
 def scores(totals: Float[np.ndarray, "9 *samples"]) -> dict[str, Float[np.ndarray, "*samples"]]:

@@ -10,17 +10,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Float
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 # The jar's parameters for English.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
 STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])  # exact, stem, synonym, paraphrase
 _COLUMNS = 23
 _JAVA_OPTIONS = ("-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duser.country=US")
-
-
-class _UnavailableError(Exception):
-    pass
 
 
 def is_installed() -> bool:
@@ -41,8 +37,8 @@ def statistics(
     ]
     try:
         counts = _ask_jar(requests)
-    except (_UnavailableError, OSError) as error:
-        logger.warning("METEOR is left out: %s", error)
+    except OSError as error:
+        log.warning("METEOR is left out: %s", error)
         return None
     perfect = (counts[:, -2:] == counts[:, :2]).all(axis=1) & (counts[:, -3] == 1)
     counts[perfect, -3] = 0  # a sentence that matches whole and in order is not fragmented
@@ -63,7 +59,7 @@ def _ask_jar(requests: Sequence[str]) -> Float[np.ndarray, "requests 23"]:
     jar = _find_jar()
     java = shutil.which("java")
     if java is None:
-        raise _UnavailableError("it needs Java, and there is no `java` on the PATH.")
+        raise FileNotFoundError("it needs Java, and there is no `java` on the PATH.")
     finished = subprocess.run(
         [java, *_JAVA_OPTIONS, "-jar", jar.name, "-", "-", "-stdio", "-l", "en", "-norm"],
         input="\n".join([*requests, ""]),
@@ -75,7 +71,7 @@ def _ask_jar(requests: Sequence[str]) -> Float[np.ndarray, "requests 23"]:
     rows = [row for row in map(str.split, finished.stdout.splitlines()) if len(row) == _COLUMNS]
     if finished.returncode or len(rows) != len(requests):
         complaint = " ".join((finished.stderr or finished.stdout).split())[:200]
-        raise _UnavailableError(f"Java ended with status {finished.returncode}: {complaint}")
+        raise ChildProcessError(f"Java ended with status {finished.returncode}: {complaint}")
     return np.array(rows, float)
 
 
@@ -84,4 +80,4 @@ def _find_jar() -> pathlib.Path:
     for folder in (package and package.submodule_search_locations) or ():
         if (jar := pathlib.Path(folder, "meteor", "meteor-1.5.jar")).exists():
             return jar
-    raise _UnavailableError("its jar comes with the `meteor` extra, which is not installed.")
+    raise FileNotFoundError("its jar comes with the `meteor` extra, which is not installed.")

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from phrasecap_jax import tokens
 from phrasecap_jax.limits import check_caption
-from phrasecap_jax.phrases import Ragged
+from phrasecap_jax.phrases import Ragged, owners, ranges
 
 ABSENT = -1
 
@@ -37,9 +37,8 @@ class Text:
         """Each sentence's word ids, and the id of each word."""
         ids = _numbering()
         pieces = Ragged.from_lists([tuple(map(ids.__getitem__, split_run(run))) for run in self.runs])
-        lengths = pieces.lengths[self.run_ids]
-        words = pieces.values[_ranges(pieces.offsets[self.run_ids], lengths)]
-        return Ragged(words, np.append(0, np.cumsum(lengths)[self.ends])), dict(ids)
+        words = pieces.take(self.run_ids)
+        return Ragged(words.values, np.append(0, words.offsets[self.ends])), dict(ids)
 
 
 class Counts(NamedTuple):
@@ -65,14 +64,14 @@ class NgramTable:
         self.images = images
         self.lengths = self.sentences.lengths
         self.orders: list[Counts] = []
-        words, owners = self.sentences.values, self.sentences.owners
-        words_left = self.sentences.offsets[1:][owners] - np.arange(len(words))
+        words, sentence_of = self.sentences.values, self.sentences.owners
+        words_left = self.sentences.offsets[1:][sentence_of] - np.arange(len(words))
         prefixes = np.zeros(len(words), np.int64)
         self.word_entries = np.empty(len(words), np.int64)  # each word's entry among the unigrams
         for n in range(longest):
             starts = np.flatnonzero(words_left > n)
             keys, starts = _sort_pairs(prefixes[starts] * len(self.vocabulary) + words[starts + n], starts)
-            new_gram, sentence = changes(keys), owners[starts]
+            new_gram, sentence = changes(keys), sentence_of[starts]
             prefixes[starts] = gram = np.cumsum(new_gram) - 1
             entries = np.flatnonzero(new_gram | changes(sentence))
             times = np.diff(entries, append=len(keys))
@@ -115,10 +114,18 @@ class Overlap:
 
             gram = gram_ids[ours.gram]
             first, found = _locate(places, gram * references.image_count + ours.sentence)
-            caption_entry, reference_entry = np.repeat(np.arange(len(gram)), found), _ranges(first, found)
+            caption_entry, reference_entry = owners(found), ranges(first, found)
             most = np.zeros_like(ours.times)
             np.maximum.at(most, caption_entry, theirs.times[reference_entry])
             self.matches.append(Matches(gram, np.minimum(ours.times, most), caption_entry, reference_entry))
+
+    def counts(self, weights: Sequence[Float[np.ndarray, " _"]] = ()) -> list[np.ndarray]:
+        """Each caption's matched n-grams, order by order and perhaps weighted by their ids, then all of them."""
+        matched = []
+        for n, (ours, matches) in enumerate(zip(self.captions.orders, self.matches, strict=True)):
+            worth = matches.clipped * weights[n][matches.gram] if weights else matches.clipped
+            matched.append(np.bincount(ours.sentence, worth, self.captions.image_count))
+        return [*matched, *(np.maximum(self.captions.lengths - n, 0) for n in range(len(matched)))]
 
     def per_image(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:
         """Reduces one value a reference to one an image."""
@@ -134,11 +141,6 @@ def changes(values: Int[np.ndarray, " n"]) -> Bool[np.ndarray, " n"]:
 
 def _numbering() -> dict[str, int]:
     return collections.defaultdict(itertools.count().__next__)
-
-
-def _ranges(starts: Int[np.ndarray, " n"], lengths: Int[np.ndarray, " n"]) -> Int[np.ndarray, " total"]:
-    """`range(start, start + length)` for each pair, joined."""
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 def _locate(

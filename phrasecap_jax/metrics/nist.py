@@ -47,14 +47,9 @@ class Nist:
 
     def statistics(self, overlap: Overlap) -> Float[np.ndarray, "images 11"]:
         """The information in matched 1- to 5-grams, all 1- to 5-grams, and the mean reference length."""
-        captions, references = overlap.captions, overlap.references
-        matched = [
-            np.bincount(counts.sentence, matches.clipped * bits[matches.gram], captions.image_count)
-            for counts, matches, bits in zip(captions.orders, overlap.matches, self.information, strict=True)
-        ]
-        proposed = [np.maximum(captions.lengths - n, 0) for n in range(ORDERS)]
+        references = overlap.references
         mean_length = np.bincount(references.images, references.lengths) / np.bincount(references.images)
-        return np.column_stack([*matched, *proposed, mean_length])
+        return np.column_stack([*overlap.counts(self.information), mean_length])
 
 
 def scores(totals: Float[np.ndarray, "11 *samples"]) -> dict[str, Float[np.ndarray, "*samples"]]:

@@ -99,9 +99,12 @@ def _ranks(
     bounds = np.searchsorted(images, np.arange(len(scores) + 1))
     for row, start, stop in zip(scores, bounds[:-1], bounds[1:], strict=True):
         costs, wanted = -row, phrases[start:stop]
-        ascending = np.sort(costs)  # several times faster than argsort, which only ties need
+        ascending = np.sort(costs)  # several times faster than argsort
         better = np.searchsorted(ascending, costs[wanted])
-        if (np.searchsorted(ascending, costs[wanted], side="right") - better > 1).any():
-            better = np.argsort(np.argsort(costs, kind="stable"))[wanted]
+        for tied in np.flatnonzero(
+            np.searchsorted(ascending, costs[wanted], side="right") - better > 1
+        ).tolist():
+            earlier, cost = costs[: wanted[tied]], costs[wanted[tied]]
+            better[tied] += np.count_nonzero(np.isnan(earlier) if np.isnan(cost) else earlier == cost)
         ranks[start:stop] = better + 1
     return ranks

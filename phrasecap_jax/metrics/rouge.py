@@ -1,7 +1,7 @@
 """ROUGE-L (Lin 2004) as pycocoevalcap has it: precision and recall each from their own best reference."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from phrasecap_jax.metrics.ngram_table import Overlap
 
@@ -25,27 +25,38 @@ def common_subsequence_lengths(overlap: Overlap) -> Int[np.ndarray, " references
     A row of the usual table is one integer, whose bit j is clear where the row steps up at the caption's
     word j (Crochemore et al. 2001).
     """
-    sentences = overlap.references.sentences
-    places = _places_in_caption(overlap)
-    longest_first = np.argsort(-sentences.lengths)
-    starts = sentences.offsets[longest_first]
-    rows = ~np.zeros(len(sentences), places.dtype)
-    for step, unfinished in enumerate(len(sentences) - np.cumsum(np.bincount(sentences.lengths))):
-        row = rows[:unfinished]
-        matched = row & places[starts[:unfinished] + step]
-        rows[:unfinished] = (row + matched) | (row - matched)
-    lengths = np.empty(len(sentences), int)
-    lengths[longest_first] = np.bitwise_count(~rows)
-    return lengths
+    references, is_short = overlap.references, overlap.captions.lengths <= 64
+    common = np.zeros(len(references.lengths), int)
+    for bits, is_chosen in (np.uint64, is_short), (object, ~is_short):  # Python's integers have no width
+        if not is_chosen.any():
+            continue
+        places, chosen = (
+            _places_in_caption(overlap, is_chosen, bits),
+            np.flatnonzero(is_chosen[references.images]),
+        )
+        longest_first = chosen[np.argsort(-references.lengths[chosen])]
+        starts, rows = references.sentences.offsets[longest_first], ~np.zeros(len(chosen), bits)
+        for step, unfinished in enumerate(len(chosen) - np.bincount(references.lengths[chosen]).cumsum()):
+            row = rows[:unfinished]
+            matched = row & places[references.word_entries[starts[:unfinished] + step]]
+            rows[:unfinished] = (row + matched) | (row - matched)
+        common[longest_first] = np.bitwise_count(~rows)
+    return common
 
 
-def _places_in_caption(overlap: Overlap) -> Int[np.ndarray, " reference_words"]:
-    """For each word of each reference, one bit for each place where the image's caption has that word."""
+def _places_in_caption(
+    overlap: Overlap, is_chosen: Bool[np.ndarray, " images"], bits: type
+) -> Int[np.ndarray, " reference_entries"]:
+    """For each distinct word of a chosen image's reference, a bit for each place where the caption has it."""
     captions, matches = overlap.captions, overlap.matches[0]
-    bits = np.uint64 if captions.lengths.max() <= 64 else object  # Python's integers have no width
-    position = np.arange(len(captions.word_entries)) - captions.sentences.offsets[captions.sentences.owners]
-    ours = np.zeros(len(matches.gram), bits)
-    np.add.at(ours, captions.word_entries, 1 << position.astype(bits))
-    theirs = np.zeros(len(overlap.references.orders[0].gram), bits)
+    image = captions.sentences.owners
+    words = np.flatnonzero(is_chosen[image])
+    ours: np.ndarray = np.zeros(len(matches.gram), bits)
+    np.add.at(
+        ours,
+        captions.word_entries[words],
+        1 << (words - captions.sentences.offsets[image[words]]).astype(bits),
+    )
+    theirs: np.ndarray = np.zeros(len(overlap.references.orders[0].gram), bits)
     theirs[matches.reference_entry] = ours[matches.caption_entry]
-    return theirs[overlap.references.word_entries]
+    return theirs

@@ -17,6 +17,7 @@ from phrasecap_jax.metrics import meteor as meteor_jar
 from phrasecap_jax.metrics.cider import Cider
 from phrasecap_jax.metrics.ngram_table import NgramTable, Overlap, Text
 from phrasecap_jax.metrics.novelty import KnownCaptions
+from phrasecap_jax.phrases import owners
 
 VERSION = 1  # in the signature; raise it when a change moves any score
 
@@ -34,7 +35,7 @@ class References:
                 )
         self.counts = np.array([len(captions) for captions in references])
         self._text = Text(list(itertools.chain.from_iterable(references)))
-        self._images = np.repeat(np.arange(len(references)), self.counts)
+        self._images = owners(self.counts)
         self._table = NgramTable(self._text, self._images, tokens.words_of_run, bleu.ORDERS)
         self._cider = Cider(self._table)
 
@@ -46,11 +47,6 @@ class References:
 
     def cider_per_image(self, captions: Sequence[str]) -> Float[np.ndarray, " images"]:
         return self._cider.per_image(self._overlap(self._read(captions)))
-
-    def bleu(self, captions: Sequence[str]) -> dict[str, float]:
-        """bleu1 to bleu4, and bleu1_no_penalty to bleu4_no_penalty."""
-        statistics = bleu.statistics(self._overlap(self._read(captions)))
-        return _point_scores([_Metric(statistics, bleu.scores)])
 
     def _read(self, captions: Sequence[str]) -> Text:
         if len(captions) != len(self):

@@ -96,7 +96,6 @@ def test_prepared_references_give_the_same_scores_every_time():
         scores = score_captions(captions, references)
         assert score_captions(captions, prepared) == scores
         assert prepared.cider(captions) == pytest.approx(scores["cider"])
-        assert prepared.bleu(captions) == {key: v for key, v in scores.items() if key.startswith("bleu")}
 
 
 def test_intervals_equal_rescoring_the_drawn_images():
