@@ -5,6 +5,7 @@ import pytest
 
 from phrasecap_jax import tokens
 from phrasecap_jax.models.options import SCORERS
+from phrasecap_jax.phrases import Caption
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.vision.encoders import ENCODERS
 from phrasecap_jax.workdir import Workdir
@@ -167,9 +168,10 @@ def test_a_config_file_brings_its_own_scorer_and_a_workdir_never_runs_code(
 def test_the_share_of_new_captions_tokenizes_the_training_captions_once(command, trained, data, monkeypatch):
     lines = (data / "Flickr8k.token.txt").read_text().splitlines()
     known = tokens.words([line.partition("\t")[2] for line in lines if line.startswith("train_")])
+    old, new = Caption(tuple(known[0]), ()), Caption((*known[0], "zebra"), ())
+    monkeypatch.setattr(Model, "ranked", lambda _, x, *rest: [[new]] * 7 + [[old]] * (len(x) - 7))
     first = json.loads(command("eval", f"--workdir={trained}", "--split=train").out)
-    said = [row["caption"] for row in toy.read(trained / "eval/train/captions.json")]
-    assert 0 < first["new"] == sum(words not in known for words in tokens.words(said)) / len(said) < 1
+    assert first["new"] == 7 / first["images"]
     monkeypatch.delattr(Model, "trained_on")
     assert json.loads(command("eval", f"--workdir={trained}", "--split=train").out) == first
 
