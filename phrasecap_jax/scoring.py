@@ -79,6 +79,11 @@ class Example(NamedTuple):
 
 
 class Scorer(Protocol):
+    """For speed, a scorer may add `gradient(params, constants, batch, shares, key)`.
+
+    That returns `shares @ losses` and its gradient, in any form that the scorer's optimizer takes.
+    """
+
     def constants(self, data: TrainingSet) -> Constants:
         """What is computed from the data and not learnt. Trials share it."""
 

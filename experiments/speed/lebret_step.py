@@ -40,7 +40,10 @@ def synthetic_set(images: int) -> TrainingSet:
 
 def ours(data: TrainingSet, precision: str) -> Callable[[], None]:
     options = TrainOptions(batch_size=BATCH, epochs=1, min_steps=0, checkpoints=1, precision=precision)
-    trainer, rates = Trainer(Bilinear(MODEL, BATCH), data, options, 0, lambda head: {}), np.float32([1e-3])
+    trainer, rates = (
+        Trainer(Bilinear(MODEL, BATCH), data, options, 0, lambda head: {}),
+        np.full(1, 1e-3, "f4"),
+    )
     state = trainer.init(rates, trainer.fixed)
 
     def epoch() -> None:
@@ -53,14 +56,18 @@ def ours(data: TrainingSet, precision: str) -> Callable[[], None]:
     return epoch
 
 
-def pytorch(data: TrainingSet) -> Callable[[], None]:
-    """Features scaled and batches cut beforehand, positives unpadded, shared negatives, fused Adam."""
+def pytorch(data: TrainingSet, by_rows: bool) -> Callable[[], None]:
+    """Features scaled and batches cut beforehand, positives unpadded, shared negatives, fused Adam.
+
+    With `by_rows`, U has our optimizer, written with index_add_.
+    """
     device = "cuda" if torch.cuda.is_available() else "cpu"
     x = torch.tensor(data.scaling(data.features.read(slice(None))), device=device)
     bounds = list(itertools.accumulate((count for count, _ in KINDS.values()), initial=0))
-    U = (torch.randn(bounds[-1], RANK, device=device) / RANK**0.5).requires_grad_()
+    U = (torch.randn(bounds[-1], RANK, device=device) / RANK**0.5).requires_grad_(not by_rows)
     V = (torch.randn(SIZE, RANK, device=device) / SIZE**0.5).requires_grad_()
-    optimizer, batches = torch.optim.Adam([U, V], 1e-3, fused=True), []
+    optimizer, batches = torch.optim.Adam([V] if by_rows else [U, V], 1e-3, fused=True), []
+    squares = torch.zeros(len(U), device=device)
     for start in range(0, len(x) - BATCH + 1, BATCH):
         labels = data.labels.section(slice(start, start + BATCH))
         counts = data.counts[data.labels.offsets[start] :][: len(labels.values)].astype(np.float32)
@@ -71,15 +78,20 @@ def pytorch(data: TrainingSet) -> Callable[[], None]:
         batches.append([torch.tensor(part, device=device) for part in parts])
 
     def epoch() -> None:
-        for images, owners, positives, counts, weights in batches:
+        for step, (images, owners, positives, counts, weights) in enumerate(batches, 1):
             kinds = itertools.pairwise(bounds)
             negatives = [torch.randint(*kind, (MODEL.shared_negatives,), device=device) for kind in kinds]
-            image, rows = x.index_select(0, images) @ V, U.index_select(0, torch.cat([positives, *negatives]))
+            ids = torch.cat([positives, *negatives])
+            image, rows = x.index_select(0, images) @ V, U.index_select(0, ids).requires_grad_()
             own, others = rows.split([len(positives), len(rows) - len(positives)])
             pull = counts @ softplus(-(own * image.index_select(0, owners)).sum(1))
             optimizer.zero_grad()
             ((pull + (weights * softplus(image @ others.T)).sum()) / BATCH).backward()
             optimizer.step()
+            if by_rows:
+                squares.mul_(0.999).index_add_(0, ids, rows.grad.norm(dim=1) ** 2, alpha=0.001 / RANK)
+                scales = (squares[ids] / (1 - 0.999**step)).sqrt_().add_(1e-8)
+                U.index_add_(0, ids, rows.grad.div_(scales[:, None]), alpha=-1e-3)
         U[0, 0].item()  # waits for a GPU
 
     return epoch
@@ -102,8 +114,9 @@ def main() -> None:
     on_cpu = jax.default_backend() == "cpu"
     steps = 60 if on_cpu else 82_783 // BATCH
     data = synthetic_set(steps * BATCH)
-    contenders = {"PyTorch, float32": pytorch(data)}
-    contenders |= {f"ours, {precision}": ours(data, precision) for precision in ("float32", "bfloat16")}
+    peers = {"PyTorch, fused Adam": pytorch(data, False), "PyTorch, our Adam by rows": pytorch(data, True)}
+    precisions = ["float32"] if on_cpu else ["float32", "bfloat16"]
+    contenders = peers | {f"ours, {precision}": ours(data, precision) for precision in precisions}
     contenders |= {"ceiling: the two large products alone, in BLAS": products(steps)} if on_cpu else {}
     seconds = best_seconds(contenders, rounds=4)
     rows = [
@@ -111,14 +124,16 @@ def main() -> None:
             "Step": name,
             "Photos/s": f"{steps * BATCH / time:,.0f}",
             "COCO epoch": f"{time * 82_783 / (steps * BATCH):.3g} s",
-            "Against PyTorch": f"{seconds['PyTorch, float32'] / time:.2f}×",
+            "Against fused Adam": f"{seconds['PyTorch, fused Adam'] / time:.2f}×",
+            "Against the faster PyTorch": f"{min(seconds[peer] for peer in peers) / time:.2f}×",
         }
         for name, time in seconds.items()
     ]
     method = (
         f"`python -m experiments.speed.lebret_step` on {hardware() if on_cpu else jax.devices()[0].device_kind}. "
         f"{SIZE} → {RANK}, 12,254 phrases, {data.labels.lengths.mean():.0f} different ones an image, batch {BATCH}, "
-        f"Adam, {MODEL.shared_negatives} shared negatives of each kind. The best of four runs of {steps} steps."
+        f"{MODEL.shared_negatives} shared negatives of each kind. PyTorch is in float32. "
+        f"The best of four runs of {steps} steps."
     )
     write_table(f"speed_lebret_step_{jax.default_backend()}", "The bilinear model's step", method, rows)
 

@@ -14,6 +14,7 @@ from jax.nn import softplus
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from phrasecap_jax.models.options import ModelOptions
+from phrasecap_jax.models.row_optimizers import Rows, by_field, row_adam, row_sgd
 from phrasecap_jax.scoring import Example, Head, TrainingSet
 
 
@@ -32,6 +33,11 @@ class Constants:
     most_occurrences: int = dataclasses.field(metadata={"static": True})  # of phrases, with one image
 
 
+class Negatives(NamedTuple):
+    phrases: Int[Array, " negatives"]
+    draws: Float[Array, " negatives"]  # how often each counts
+
+
 def embed(params: Params, z: Float[Array, " size"]) -> Float[Array, " rank"]:
     """V z."""
     return params.V @ z if params.origin is None else params.V @ z + params.origin
@@ -42,12 +48,49 @@ def score(u: Float[Array, "... rank"], image: Float[Array, " rank"]) -> Float[Ar
     return u @ image
 
 
-def paper_loss(
-    params: Params, z: Float[Array, " size"], positive: Int[Array, ""], negatives: Int[Array, " negatives"]
-) -> tuple[Float[Array, ""], Float[Array, ""]]:
-    """The two terms of equation 3, for one image and one of its phrases."""
-    image = embed(params, z)
-    return softplus(-score(params.U[positive], image)), softplus(score(params.U[negatives], image)).sum()
+def logistic_loss(
+    image: Float[Array, " rank"],
+    positives: Float[Array, "slots rank"],
+    counts: Float[Array, " slots"],
+    negatives: Float[Array, "negatives rank"],
+    draws: Float[Array, " negatives"],
+) -> Float[Array, ""]:
+    """Equation 3 for one image, given its V z, its phrases' and negatives' u, and how often each counts."""
+    return counts @ softplus(-score(positives, image)) + draws @ softplus(score(negatives, image))
+
+
+def own_negatives(constants: Constants, example: Example, count: int, key: PRNGKeyArray) -> Negatives:
+    """As in the paper, every occurrence of a phrase meets `count` others of its kind."""
+    slots = constants.most_occurrences
+    positives = jnp.repeat(example.phrases, example.counts.astype(int), total_repeat_length=slots)
+    bounds = jnp.array([0, *(kind.stop for kind in constants.kinds)])
+    kind = jnp.searchsorted(bounds, positives, side="right")
+    first, others = bounds[kind - 1], bounds[kind] - bounds[kind - 1] - 1
+    drawn = first + jax.random.randint(jax.random.fold_in(key, example.image), (count, slots), 0, others)
+    phrases = drawn + ((drawn >= positives) & (others > 0))  # steps over the positive
+    is_drawn = (others > 0) & (jnp.arange(slots) < example.counts.sum())
+    return Negatives(phrases.ravel(), jnp.tile(is_drawn, count).astype(float))
+
+
+def shared_negatives(
+    constants: Constants, example: Example, count: int, sample_size: int, key: PRNGKeyArray
+) -> Negatives:
+    """The same in expectation. A batch shares one sample, so its scores are one matrix product.
+
+    A sampled phrase is weighted by how often the paper would draw it, over its chance of being sampled.
+    """
+    samples, occurrences, weights = [], [], []
+    for kind, kind_key in zip(constants.kinds, jax.random.split(key, len(constants.kinds)), strict=True):
+        size = min(sample_size, len(kind))
+        is_of_kind = (kind.start <= example.phrases) & (example.phrases < kind.stop)
+        samples.append(spread_sample(kind, size, kind_key))
+        occurrences.append(jnp.full(size, example.counts @ is_of_kind))
+        weights.append(np.full(size, count / max(len(kind) - 1, 1) * len(kind) / size))
+    phrases = jnp.concatenate(samples)
+    place = jnp.full(constants.kinds[-1].stop, len(phrases)).at[phrases].set(jnp.arange(len(phrases)))
+    own = jnp.zeros(len(phrases)).at[place[example.phrases]].add(example.counts, mode="drop")
+    # No occurrence draws its own phrase.
+    return Negatives(phrases, (jnp.concatenate(occurrences) - own) * np.concatenate(weights))
 
 
 def spread_sample(kind: range, count: int, key: PRNGKeyArray) -> Int[Array, " count"]:
@@ -82,52 +125,53 @@ class Bilinear:
         origin = jnp.zeros(rank) if self.options.scaling == "centred" else None
         return Params(jnp.asarray(U) / rank**0.5, V / size**0.5, origin)
 
+    def negatives(self, constants: Constants, example: Example, key: PRNGKeyArray) -> Negatives:
+        count, sample_size = self.options.negatives, self.options.shared_negatives
+        if sample_size:
+            return shared_negatives(constants, example, count, sample_size, key)
+        return own_negatives(constants, example, count, key)
+
     def loss(
         self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
     ) -> Float[Array, ""]:
-        if not self.options.tune_phrases:
-            params = params._replace(U=jax.lax.stop_gradient(params.U))
-        if self.options.shared_negatives:
-            return self._loss_with_shared_negatives(params, constants, example, key)
-        return self._loss_as_in_paper(params, constants, example, jax.random.fold_in(key, example.image))
-
-    def _loss_as_in_paper(
-        self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
-    ) -> Float[Array, ""]:
-        """Every occurrence of a phrase meets negatives of its own, drawn from the others of its kind."""
-        slots = constants.most_occurrences
-        positives = jnp.repeat(example.phrases, example.counts.astype(int), total_repeat_length=slots)
-        bounds = jnp.array([0, *(kind.stop for kind in constants.kinds)])
-        kind = jnp.searchsorted(bounds, positives, side="right")
-        first, others = bounds[kind - 1], bounds[kind] - bounds[kind - 1] - 1
-        drawn = first + jax.random.randint(key, (self.options.negatives, slots), 0, others)
-        negatives = (drawn + ((drawn >= positives) & (others > 0))).T  # steps over the positive
-        pull, push = jax.vmap(paper_loss, (None, None, 0, 0))(params, example.features, positives, negatives)
-        return jnp.sum(pull + (others > 0) * push, where=jnp.arange(slots) < example.counts.sum())
-
-    def _loss_with_shared_negatives(
-        self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
-    ) -> Float[Array, ""]:
-        """The same in expectation. A batch shares one sample, so its scores are one matrix product.
-
-        A sampled phrase is weighted by how often the paper would draw it, over its chance of being sampled.
-        """
+        U, (negatives, draws) = params.U, self.negatives(constants, example, key)
         image = embed(params, example.features)
-        loss = example.counts @ softplus(-score(params.U[example.phrases], image))
-        samples, weights = [], []
-        for kind, kind_key in zip(constants.kinds, jax.random.split(key, len(constants.kinds)), strict=True):
-            sample = spread_sample(kind, min(self.options.shared_negatives, len(kind)), kind_key)
-            counts = example.counts * ((kind.start <= example.phrases) & (example.phrases < kind.stop))
-            rivals = counts @ (example.phrases[:, None] != sample)  # occurrences that could draw each one
-            draws = rivals * self.options.negatives / max(len(kind) - 1, 1)
-            samples.append(sample)
-            weights.append(draws * len(kind) / len(sample))
-        return loss + jnp.concatenate(weights) @ softplus(score(params.U[jnp.concatenate(samples)], image))
+        return logistic_loss(image, U[example.phrases], example.counts, U[negatives], draws)
+
+    def gradient(
+        self,
+        params: Params,
+        constants: Constants,
+        batch: Example,
+        shares: Float[Array, " batch"],
+        key: PRNGKeyArray,
+    ) -> tuple[Float[Array, ""], Params]:
+        """That of `loss`, but U's is only the rows that the batch touches."""
+        axis = None if self.options.shared_negatives else 0
+        draw = jax.vmap(self.negatives, (None, 0, None), Negatives(axis, 0))  # type: ignore[arg-type]
+        negatives, draws = draw(constants, batch, key)
+        touched = batch.phrases, negatives
+
+        def batch_loss(images: Array, rows: list[Array]) -> Float[Array, ""]:
+            losses = jax.vmap(logistic_loss, (0, 0, 0, axis, 0))(
+                images, rows[0], batch.counts, rows[1], draws
+            )
+            return shares @ losses
+
+        images = jax.vmap(embed, (None, 0))(params, batch.features)
+        loss, (by_image, by_row) = jax.value_and_grad(batch_loss, (0, 1))(
+            images, [params.U[phrases] for phrases in touched]
+        )
+        U = list(map(Rows, touched, by_row)) if self.options.tune_phrases else []
+        # XLA would fold the transpose into the product, which a CPU then does at half the speed.
+        V = jax.lax.optimization_barrier(by_image.T) @ batch.features
+        return loss, Params(U, V, None if params.origin is None else by_image.sum(0))  # type: ignore[arg-type]
 
     def optimizer(self, learning_rate: Float[Array, ""], steps: int) -> optax.GradientTransformation:
         if self.options.optimizer == "sgd":
-            return optax.sgd(learning_rate)
-        return optax.adam(optax.cosine_decay_schedule(learning_rate, steps))
+            return by_field(Params(row_sgd(learning_rate), *[optax.sgd(learning_rate)] * 2))
+        schedule = optax.cosine_decay_schedule(learning_rate, steps)
+        return by_field(Params(row_adam(schedule), *[optax.adam(schedule)] * 2))
 
     def export(self, params: Params, opt_state: optax.OptState, constants: Constants) -> Head:
         return Head(params.V, params.U, score(params.U, embed(params, jnp.zeros(constants.feature_size))))

@@ -18,7 +18,7 @@ class ModelOptions:
     scaling: str = "centred"  # of the features: "none", "unit" length, or "centred" with unit variance
 
     # The bilinear model.
-    optimizer: str = "adam"  # with cosine decay, or the paper's plain "sgd"
+    optimizer: str = "adam"  # by rows for U, with cosine decay; or the paper's plain "sgd"
     negatives: int = 15  # for each positive
     shared_negatives: int = 128  # of each kind, for a whole batch; 0 draws for each pair, as the paper does
     phrase_init: str = "word_vectors"  # or "random"

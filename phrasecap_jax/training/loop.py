@@ -66,7 +66,7 @@ class Trainer:
         step = Step(scorer, self.batches.size, self.steps)
         compiled = functools.partial(jax.jit, out_shardings=devices.sharding())
         self.init = compiled(jax.vmap(step.init, (0, None)))
-        self.advance = compiled(jax.vmap(step.advance, (0, 0, None, None, None, None)), donate_argnums=0)
+        self.advance = compiled(step.advance_trials, donate_argnums=0)
         self.export = compiled(jax.vmap(step.export, (0, None)))
 
     def train_all(self, trials: Sequence[Trial], together: int = 0) -> None:
@@ -85,7 +85,9 @@ class Trainer:
         """Trains them together, each from its own newest checkpoint, and marks them finished or diverged."""
         if signal := hosts.highest(interrupts.received())[0]:
             raise interrupts.Interrupted(signal)
-        with jax.default_matmul_precision(PRECISIONS[self.options.precision]):
+        # XLA's CPU backend ignores a lower precision in large products, and refuses it in some small ones.
+        precision = "float32" if jax.default_backend() == "cpu" else self.options.precision
+        with jax.default_matmul_precision(PRECISIONS[precision]):
             state = self.init(_learning_rates(trials), self.fixed)
             fresh = _unstack(Progress(state, np.zeros((len(trials), history.POINTS))))
             resumed = [self._resume(trial, progress) for trial, progress in zip(trials, fresh, strict=True)]
@@ -168,8 +170,11 @@ class Trainer:
                 head = self.scaling.fold_into(head)
                 validation = self.validate(head)
                 trial.workdir.write_head(step, head, validation)
-                scores = "".join(f", {name} {score:.4f}" for name, score in validation.items())
-                log.info("%s: Step %d of %d%s.", trial.workdir.path.name, step, self.steps, scores)
+                score = validation.get("mean_average_precision")
+                remark = (
+                    "" if score is None else f"; its phrases score {100 * score:.1f} of 100 on validation"
+                )
+                log.info("%s: Step %d of %d%s.", trial.workdir.path.name, step, self.steps, remark)
             history.write(trial.workdir, own.loss_sums, step, self.steps)
             Checkpoints(trial.workdir.path / CHECKPOINTS).save(step, own)
 

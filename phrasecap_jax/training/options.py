@@ -13,7 +13,7 @@ class TrainOptions:
     batch_size: int = 128
     epochs: int = 10
     min_steps: int = 200  # a small training set gets more epochs, to reach this many steps
-    precision: str = "float32"  # of matrix products
+    precision: str = "float32"  # of matrix products on a GPU or TPU
     checkpoints: int = 5  # evenly spaced; each is scored on validation and kept
 
     # These change no result.

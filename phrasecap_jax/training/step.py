@@ -50,15 +50,21 @@ class Step:
         batch: Example,
         key: PRNGKeyArray,
     ) -> tuple[State, Float[Array, ""]]:
+        is_image = batch.image != NO_IMAGE
+
         def mean_loss(params: Params) -> Float[Array, ""]:
             losses = jax.vmap(self.scorer.loss, (None, None, 0, None))(params, constants, batch, key)
-            return losses.sum(where=batch.image != NO_IMAGE) / self.batch_size
+            return losses.sum(where=is_image) / self.batch_size
 
-        loss, gradients = jax.value_and_grad(mean_loss)(state.params)
+        if hasattr(self.scorer, "gradient"):
+            shares = is_image / self.batch_size
+            loss, gradients = self.scorer.gradient(state.params, constants, batch, shares, key)
+        else:
+            loss, gradients = jax.value_and_grad(mean_loss)(state.params)
         optimizer = self.scorer.optimizer(learning_rate, self.total_steps)
         updates, opt_state = optimizer.update(gradients, state.opt_state, state.params)
         # An epoch's last batch is short, and its loss would show as a dip.
-        filled = jnp.maximum((batch.image != NO_IMAGE).sum(), 1) / self.batch_size
+        filled = jnp.maximum(is_image.sum(), 1) / self.batch_size
         return State(optax.apply_updates(state.params, updates), opt_state), loss / filled
 
     def advance(
@@ -84,6 +90,15 @@ class Step:
             return state, losses.at[index].set(loss)
 
         return jax.lax.fori_loop(0, steps, take_step, (state, jnp.zeros(len(stretch.images))))
+
+    def advance_trials(
+        self, states: State, learning_rates: Float[Array, " trials"], *shared: Any
+    ) -> tuple[State, Float[Array, "trials steps"]]:
+        """A lone trial goes without vmap, whose axis would keep XLA from its best layouts."""
+        if len(learning_rates) > 1:
+            return jax.vmap(lambda state, rate: self.advance(state, rate, *shared))(states, learning_rates)
+        alone = self.advance(*jax.tree.map(lambda leaf: leaf[0], (states, learning_rates)), *shared)
+        return jax.tree.map(lambda leaf: leaf[None], alone)
 
     def export(self, state: State, fixed: Fixed) -> Head:
         return self.scorer.export(state.params, state.opt_state, fixed.constants)

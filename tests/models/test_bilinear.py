@@ -68,8 +68,39 @@ def test_the_head_scores_by_equation_1():
     np.testing.assert_allclose(scorer.export(params, (), constants).scores(Z[None])[0], expected, atol=1e-6)
 
 
-def test_frozen_phrase_vectors_get_no_gradient():
+BATCH = jax.tree.map(
+    lambda *parts: np.stack(parts),
+    EXAMPLE,
+    Example(-Z[::-1], np.array([3, 4, 5, 0, 0]), np.array([1.0, 2, 1, 0, 0]), np.array(1)),
+    EXAMPLE._replace(image=np.array(-1)),  # padding
+)
+SHARES = np.array([0.5, 0.5, 0], np.float32)
+
+
+def step(scorer, constants, params):
+    """The loss, and the update at a learning rate of 0.1."""
+    loss, gradient = scorer.gradient(params, constants, BATCH, SHARES, jax.random.key(0))
+    optimizer = scorer.optimizer(0.1, 10)
+    return loss, optimizer.update(gradient, optimizer.init(params), params)[0]
+
+
+@pytest.mark.parametrize(("shared_negatives", "scaling"), [(0, "none"), (2, "centred")])
+def test_a_step_by_rows_is_plain_descent_on_the_loss(shared_negatives, scaling):
+    scorer, constants, params = set_up(scaling, shared_negatives=shared_negatives, optimizer="sgd")
+
+    def mean_loss(params):
+        return SHARES @ jax.vmap(scorer.loss, (None, None, 0, None))(
+            params, constants, BATCH, jax.random.key(0)
+        )
+
+    loss, gradient = jax.jit(jax.value_and_grad(mean_loss))(params)
+    expected = loss, jax.tree.map(lambda leaf: -0.1 * leaf, gradient)
+    found = jax.jit(lambda params: step(scorer, constants, params))(params)
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-6), found, expected)
+
+
+def test_frozen_phrase_vectors_do_not_move():
     scorer, constants, params = set_up(tune_phrases=False)
-    gradient = jax.jit(jax.grad(scorer.loss))(params, constants, EXAMPLE, jax.random.key(0))
-    assert not gradient.U.any()
-    assert gradient.V.any()
+    _, update = jax.jit(lambda params: step(scorer, constants, params))(params)
+    assert not update.U.any()
+    assert update.V.all()
