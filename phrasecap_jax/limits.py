@@ -6,6 +6,8 @@ from typing import Any
 
 from phrasecap_jax.errors import UserError
 
+MAX_PIXELS = 250_000_000
+MAX_SIDE = 100_000  # pixels; resizing takes memory for each row, however short
 MAX_TEXT_BYTES = 2**30  # seven times COCO's largest caption file
 MAX_LINES = 5_000_000  # five times SBU's
 MAX_COLUMNS = 16_384  # Excel's
@@ -13,6 +15,8 @@ MAX_WORKSHEET_ROWS = 1_048_576  # Excel's
 MAX_NESTING = 100
 MAX_CAPTION = 20_000  # characters; ROUGE-L is quadratic in the length
 MAX_UNPACKED_FEATURES = 2**32  # bytes: twice COCO's fc7 features
+MAX_VECTOR_LINE = 1_000_000  # characters, in a text file of word vectors
+MAX_VECTOR_WIDTH = 20_000  # numbers, in a binary one
 
 
 def check_size(subject: object, size: int, limit: int, unit: str, advice: str = "") -> None:

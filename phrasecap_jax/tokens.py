@@ -94,6 +94,7 @@ _ACROSS_SPACE = re.compile(
     rf"\.(?:(?<=(?<![\w.'’&/-])[A-Za-z]\.)(?P<end>)(?=\s*\Z|\s+(?=[A-Z])(?i:{_SENTENCE_OPENERS})\s)"
     r"|(?i:(?<=\bno\.)|(?<=\b(?:nos|fig|art)\.)|(?<=\b(?:ca|op|pp)\.)|(?<=\b(?:figs|prop)\.)) (?=\d))"
 )
+_DIGITS = re.compile(r"\d+")
 _UNIT = re.compile(r"\S+(?: [^\w\s]+(?= |$))*")
 
 
@@ -110,6 +111,11 @@ def words(captions: Sequence[str]) -> list[list[str]]:
 def is_punctuation(token: str) -> bool:
     """Whether a token has no letter or digit of its own: a mark, a symbol or a bracket such as -lrb-."""
     return not token.isalnum() and not re.search(_ALNUM, re.sub(_BRACKET, "", token))
+
+
+def zero_digits(word: str) -> str:
+    """Numbers share their vectors: "2" and "15" are both looked up as "0"."""
+    return _DIGITS.sub("0", word)
 
 
 def respace(text: str) -> str:
@@ -130,6 +136,8 @@ def words_of_run(run: str) -> list[str]:
 
 def written_words(text: str) -> list[tuple[str, str, str]]:
     """Each word of respaced text: its token, its spelling there, and all that stands before the next word."""
+    if (word := text.removesuffix(" ")).isalpha() and _PLAIN.fullmatch(token := word.lower()):
+        return [(token, word, text[len(word) :])]  # most text is one plain word
     text = text.replace("\N{SOFT HYPHEN}", "")
     folded, found, at = _lower(text).replace("’", "'"), [], 0
     for token in itertools.chain.from_iterable(map(_lex, text.split())):

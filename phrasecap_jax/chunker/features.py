@@ -3,14 +3,15 @@
 import re
 from collections.abc import Container
 
+from phrasecap_jax.tokens import zero_digits
+
 SLOTS = 5
 UNKNOWN_WORD = "word "
-_DIGITS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
 def normalise(word: str) -> str:
-    return _DIGITS.sub("0", word.lower())
+    return zero_digits(word.lower())
 
 
 def features(word: str, known: Container[str]) -> tuple[str, str, str, str, str]:
@@ -23,7 +24,7 @@ def features(word: str, known: Container[str]) -> tuple[str, str, str, str, str]
         f"last1 {form[-1:]}",
         f"last2 {form[-2:]}",
         f"last3 {form[-3:]}",
-        f"shape {_LETTERS.sub(_case, _DIGITS.sub('0', word))[:4]}",
+        f"shape {_LETTERS.sub(_case, zero_digits(word))[:4]}",
     )
 
 

@@ -1,5 +1,6 @@
 """A system's captions and their references, as the `score` job reads them. Ids are text."""
 
+import itertools
 import logging
 import pathlib
 from collections.abc import Iterator
@@ -8,15 +9,17 @@ from typing import Any
 from phrasecap_jax.data.caption_json import caption_text, field, is_karpathy, parse_coco, parse_karpathy
 from phrasecap_jax.data.caption_tables import parse_caption_table, parse_rows
 from phrasecap_jax.data.dataset import clean_captions, first_few
+from phrasecap_jax.data.finding import user_path
 from phrasecap_jax.data.text_files import JSON_START, parse_json, read_text
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.limits import check_caption
 
 logger = logging.getLogger(__name__)
 
 
 def read_captions(path: str | pathlib.Path) -> dict[str, str]:
     """Reads COCO's results format or id<TAB>caption lines. An empty caption stays, to be scored as such."""
-    path = pathlib.Path(path).expanduser()
+    path = user_path(path)
     text = read_text(path)
     if JSON_START.match(text):
         rows = _results(parse_json(text, path), path)
@@ -26,6 +29,7 @@ def read_captions(path: str | pathlib.Path) -> dict[str, str]:
     for where, image, caption in rows:
         if image in captions:
             raise UserError(f"{where}: image {image} has a second caption. Give one for each image.")
+        check_caption(caption, where)
         captions[image] = " ".join(caption.split())
     if not captions:
         raise UserError(f"{path} holds no captions.")
@@ -44,7 +48,7 @@ def _results(content: Any, path: pathlib.Path) -> Iterator[tuple[str, str, str]]
 
 def read_references(path: str | pathlib.Path) -> dict[str, list[str]]:
     """Reads COCO's annotations, Karpathy's JSON, a Flickr token file or a Kaggle CSV."""
-    path = pathlib.Path(path).expanduser()
+    path = user_path(path)
     text = read_text(path)
     if JSON_START.match(text):
         content = parse_json(text, path)
@@ -55,6 +59,8 @@ def read_references(path: str | pathlib.Path) -> dict[str, list[str]]:
     else:
         listed = parse_caption_table(text, path)
     references = {image: list(clean_captions(captions)) for image, captions in listed.items()}
+    for caption in itertools.chain.from_iterable(references.values()):
+        check_caption(caption, path)
     if empty := [image for image in listed if len(references[image]) < len(listed[image])]:
         logger.warning("%s: skipped the empty references of %s.", path, first_few(empty))
     if not any(references.values()):

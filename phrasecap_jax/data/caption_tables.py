@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phrasecap_jax.data.columns import NO_HEADER, Columns
+from phrasecap_jax.data.columns import Columns
 from phrasecap_jax.data.tables import Table, find_table, split_rows
 from phrasecap_jax.data.text_files import split_lines
 from phrasecap_jax.errors import UserError
@@ -13,23 +13,22 @@ from phrasecap_jax.errors import UserError
 NUMBERED_NAME = re.compile(r"(.+)#\d+")
 
 
-class Row(NamedTuple):
+class Captioned(NamedTuple):
     line: int
     image: str
     caption: str
 
 
-def parse_rows(text: str, path: pathlib.Path) -> Iterator[Row]:
-    table = find_table(text, path, Columns()) or Table(
-        str(path), "\t", split_rows(split_lines(text, path), "\t", path), 0, NO_HEADER
-    )
+def parse_rows(text: str, path: pathlib.Path) -> Iterator[Captioned]:
+    if not (table := find_table(text, path, Columns())):
+        table = Table(str(path), "\t", split_rows(split_lines(text, path), "\t", path))
     photo, captions = table.header.photo, table.header.captions
     for line, cells in table.body():
         cells = _mended(cells, table)
         if len(cells) <= max(photo, *captions) or not _is_pair(cells[photo], cells[captions[0]]):
             found = table.separator.join(cells)[:80]
             raise UserError(f"{path}, line {line}: expected {table.layout}, found {found!r}.")
-        yield from (Row(line, cells[photo].strip(), cells[caption]) for caption in captions)
+        yield from (Captioned(line, cells[photo].strip(), cells[caption]) for caption in captions)
 
 
 def _mended(cells: list[str], table: Table) -> list[str]:

@@ -78,11 +78,9 @@ def key(name: str) -> str:
 def _numbered_columns(keys: Sequence[str]) -> tuple[int, ...]:
     """The columns with the likeliest name for captions, alone or numbered: Caption, Caption 2."""
     stems = [name.rstrip("0123456789") for name in keys]
-    longer = {
-        stem for stem in stems if stem.startswith("caption") and stem != "captionid"
-    }  # "Caption (English)"
-    last_resort = _VAGUE_CAPTIONS.split(",") if not longer else longer if len(longer) == 1 else ()
-    likeliest = next(
-        (name for name in map(key, [*_CAPTIONS.split(","), *last_resort]) if name in stems), None
-    )
+    # One such as "Caption (English)" beats the vague names. Between several, the user has to choose.
+    longer = {stem for stem in stems if stem.startswith("caption")} - {"captionid"}
+    last_resort = () if len(longer) > 1 else longer or _VAGUE_CAPTIONS.split(",")
+    likely = map(key, [*_CAPTIONS.split(","), *last_resort])
+    likeliest = next((name for name in likely if name in stems), None)
     return tuple(place for place, stem in enumerate(stems) if stem == likeliest)

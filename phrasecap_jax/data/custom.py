@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 
 from phrasecap_jax.data.columns import Columns
 from phrasecap_jax.data.dataset import (
+    SENTENCES,
     SPLITS,
     Dataset,
     Example,
@@ -19,15 +20,16 @@ from phrasecap_jax.data.dataset import (
     PhotoFile,
     build_dataset,
     clean_captions,
-    file_name,
     first_few,
     split_named,
 )
+from phrasecap_jax.data.finding import named_photo_folder
 from phrasecap_jax.data.own_output import Author
 from phrasecap_jax.data.photo_names import PhotoFinder, fold, parts
 from phrasecap_jax.data.readers import ReadOptions, listed_paths
 from phrasecap_jax.data.sheet_folders import read_folder
 from phrasecap_jax.data.sheets import Line, NotASheet, Sheet, read_sheet
+from phrasecap_jax.data.text_files import read_lines
 from phrasecap_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -43,16 +45,15 @@ class _Photo:
 def read_custom(options: ReadOptions) -> Dataset:
     """Photos with no split of their own are in train, until pipeline/content_split.py has seen them."""
     paths = _paths(options)
+    named = [named_photo_folder(options.images)] if options.images else []
     columns = Columns(options.file_column, options.caption_column, options.split_column)
     try:
         sheets = [(read_folder if p.is_dir() else read_sheet)(p, columns, options.encoding) for p in paths]
     except NotASheet:
         if len(paths) > 1 or options.images or columns != Columns():
             raise
-        from phrasecap_jax.data.sentences import read_sentences
-
         logger.warning("%s names no photos, so the model learns from its sentences alone.", paths[0])
-        return read_sentences(paths[0], options.encoding)
+        return _read_sentences(paths[0], options.encoding)
     names = [name for sheet in sheets for name in sheet.column_names]
     for setting, name in columns.lacking(names).items():
         raise UserError(f"data.{setting} names {name!r}, but the columns are: {first_few(names, 20)}.")
@@ -60,7 +61,7 @@ def read_custom(options: ReadOptions) -> Dataset:
     photos: dict[str, _Photo] = {}
     finder, missing = PhotoFinder(), dict[str, str]()
     for number, sheet in enumerate(sheets):
-        folders = _photo_folders(options.images, sheet, sheets[0])
+        folders = _photo_folders(named, sheet, sheets[0])
         for path, lines in _by_photo(sheet, finder, folders, missing).items():
             _correct(photos, path, lines, number)
     return _dataset(photos, [line for sheet in sheets for line in sheet.lines], options.path)
@@ -72,14 +73,17 @@ def _paths(options: ReadOptions) -> list[pathlib.Path]:
     for path in paths:
         if not path.exists():
             raise UserError(f"--config.data.path names {path}, which does not exist.")
-    if options.images and not pathlib.Path(options.images).expanduser().is_dir():
-        raise UserError(f"--config.data.images={options.images} is not a folder.")
     return paths
 
 
-def _photo_folders(images: str, sheet: Sheet, first: Sheet) -> list[pathlib.Path]:
+def _read_sentences(path: pathlib.Path, encoding: str) -> Dataset:
+    lines = enumerate(filter(str.strip, read_lines(path, encoding)), 1)
+    examples = [Example(number, PhotoFile(f"sentence {number}"), (line,)) for number, line in lines]
+    return build_dataset({"train": examples}, {"name": SENTENCES, "split": "all train"})
+
+
+def _photo_folders(named: list[pathlib.Path], sheet: Sheet, first: Sheet) -> list[pathlib.Path]:
     own = [sheet.folder, *([sheet.folder.parent] if fold(sheet.folder.name) == "annotations" else [])]
-    named = [pathlib.Path(images).expanduser().absolute()] if images else []
     is_the_models = any(line.author is not Author.PERSON for line in sheet.lines)  # its paths start from it
     return list(dict.fromkeys([*(own if is_the_models else named), *named, *own, first.folder]))
 
@@ -115,20 +119,22 @@ def _may_be_one(name: str, other: str) -> bool:
 
 def _correct(photos: dict[str, _Photo], path: str, lines: Sequence[Line], sheet: int) -> None:
     """What a person wrote replaces earlier sheets' captions. What a person only approved fills a gap."""
-
-    def captions(*authors: Author) -> tuple[str, ...]:
-        written = (unicodedata.normalize("NFC", line.caption) for line in lines if line.author in authors)
-        return tuple(dict.fromkeys(clean_captions(written)))
-
-    if all(line.author is Author.MODEL for line in lines):
+    authors = {line.author for line in lines}
+    if authors == {Author.MODEL}:
         return
-    origin = Origin(sheet, "", is_drafted=all(line.author is not Author.PERSON for line in lines))
-    photo = photos.setdefault(path, _Photo(lines[0].id, origin))
-    if not photo.captions:
-        photo.origin = origin._replace(split=photo.origin.split)
-    if not photo.captions or captions(Author.PERSON, Author.CORRECTOR):
-        photo.captions = captions(Author.PERSON, Author.CORRECTOR, Author.APPROVER)
-    photo.origin = photo.origin._replace(split=_split_of(lines) or photo.origin.split)
+    origin = Origin(sheet, _split_of(lines), is_drafted=Author.PERSON not in authors)
+    if (photo := photos.get(path)) is None:
+        photo = photos[path] = _Photo(lines[0].id, origin)
+    else:
+        split = origin.split or photo.origin.split
+        photo.origin = (photo.origin if photo.captions else origin)._replace(split=split)
+    if not photo.captions or _captions(lines, Author.PERSON, Author.CORRECTOR):
+        photo.captions = _captions(lines, Author.PERSON, Author.CORRECTOR, Author.APPROVER)
+
+
+def _captions(lines: Sequence[Line], *authors: Author) -> tuple[str, ...]:
+    written = [unicodedata.normalize("NFC", line.caption) for line in lines if line.author in authors]
+    return tuple(dict.fromkeys(clean_captions(written)))
 
 
 def _split_of(lines: Sequence[Line]) -> str:
@@ -173,8 +179,8 @@ def _ids(photos: dict[str, _Photo]) -> Iterator[str | int]:
     if len(numbers) == len(photos):
         yield from (photo.id or 0 for photo in photos.values())
         return
-    namesakes = collections.defaultdict[str, list[list[str]]](list)
-    for path in photos:
-        namesakes[file_name(path)].append(parts(path)[:-1])
+    paths, namesakes = list(map(parts, photos)), collections.defaultdict[str, list[list[str]]](list)
+    for path in paths:
+        namesakes[path[-1]].append(path[:-1])
     shared = {name: len(os.path.commonprefix(folders)) for name, folders in namesakes.items()}  # noqa: RUF071
-    yield from ("/".join(parts(path)[shared[file_name(path)] :]) for path in photos)
+    yield from ("/".join(path[shared[path[-1]] :]) for path in paths)

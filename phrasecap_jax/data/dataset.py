@@ -19,9 +19,8 @@ logger = logging.getLogger(__name__)
 SPLITS = ("train", "val", "test")
 SENTENCES = "sentences"  # the name of a data set that has no photos
 _SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
-_IN_NO_FILE_NAME = re.compile(
-    r"[\0\ud800-\udc7f\udd00-\udfff]"
-)  # the gap stands for bytes that are not UTF-8
+# The gap among the surrogates stands for bytes that are not UTF-8.
+_IN_NO_FILE_NAME = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -153,11 +152,8 @@ def _refuse_repeats(splits: Mapping[str, Sequence[Example]]) -> None:
             name = example.photo.name
             for key in (name,) if name == example.id else (example.id, name):
                 if key in split_of:
-                    where = (
-                        f"twice in {split}"
-                        if split_of[key] == split
-                        else f"in both {split_of[key]} and {split}"
-                    )
+                    first = split_of[key]
+                    where = f"twice in {split}" if first == split else f"in both {first} and {split}"
                     raise UserError(f"Image {key} is {where}. List each image once, in one split.")
                 split_of[key] = split
 

@@ -6,6 +6,9 @@ import math
 import os
 import pathlib
 import struct
+import subprocess
+import sys
+import tempfile
 import zipfile
 from collections.abc import Sequence
 
@@ -14,7 +17,7 @@ from jaxtyping import Int, Real
 
 from phrasecap_jax.data.caption_json import field, records
 from phrasecap_jax.data.dataset import Example, file_name, first_few
-from phrasecap_jax.data.finding import look_for
+from phrasecap_jax.data.finding import look_for, user_path
 from phrasecap_jax.data.photo_names import NameIndex
 from phrasecap_jax.data.text_files import read_json, read_names
 from phrasecap_jax.errors import UserError
@@ -23,10 +26,16 @@ from phrasecap_jax.limits import MAX_LINES, MAX_UNPACKED_FEATURES, check_size
 
 Features = Real[np.ndarray, "images width"]
 
+_MAT_TO_NPY = """
+import sys, numpy, scipy.io
+feats = scipy.io.loadmat(sys.argv[1], variable_names=["feats"])["feats"]
+numpy.save(sys.stdout.buffer, feats, allow_pickle=False)
+"""
+
 
 def read_features(path: str | pathlib.Path, ids_path: str = "") -> tuple[list[str], Features]:
     """The ids as text and a row for each, memory-mapped unless the file is compressed or MATLAB's."""
-    path = pathlib.Path(path).expanduser()
+    path = user_path(path)
     read = {".npz": _read_npz, ".npy": _read_npy, ".mat": _read_mat}.get(path.suffix.lower())
     if read is None:
         raise UserError(f"{path}: features should be in a .npz, .npy or .mat file.")
@@ -75,7 +84,7 @@ def _read_npz(path: pathlib.Path, ids_path: str) -> tuple[list[str], Features]:
     with zipfile.ZipFile(path) as archive:
         features = _npz_array(archive, path, "features")
         if ids_path:
-            return read_names(pathlib.Path(ids_path).expanduser()), features
+            return read_names(user_path(ids_path)), features
         ids = _npz_array(archive, path, "ids")
     if ids.ndim != 1 or ids.dtype.kind not in "USiu":
         raise UserError(
@@ -129,20 +138,7 @@ def _read_npy(path: pathlib.Path, ids_path: str) -> tuple[list[str], Features]:
 
 def _read_mat(path: pathlib.Path, ids_path: str) -> tuple[list[str], Features]:
     """Karpathy's vgg_feats.mat, whose column i is the image with `imgid` i in his JSON."""
-    import scipy.io
-
-    try:
-        with path.open("rb") as file:
-            listed = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(file)}
-            shape, kind = listed.get("feats", ((), ""))
-            if not kind.startswith(("single", "double", "int", "uint")):
-                raise UserError(f"{path} has no dense matrix named 'feats'.")
-            _check_unpacked(path, math.prod(shape) * np.dtype(kind).itemsize)
-            features = scipy.io.loadmat(file, variable_names=["feats"])["feats"]
-    except NotImplementedError as error:
-        raise UserError(f"{path} is in MATLAB's 7.3 format. Save it with -v7, or as .npy.") from error
-    except (scipy.io.matlab.MatReadError, LookupError) as error:
-        raise ValueError(error) from error
+    features = _mat_matrix(path)
     listing = _find_ids(path, ids_path, ["dataset.json", "dataset_*.json"])
     images = sorted(
         (
@@ -159,8 +155,32 @@ def _read_mat(path: pathlib.Path, ids_path: str) -> tuple[list[str], Features]:
     return [name for _, name in images], features.T
 
 
+def _mat_matrix(path: pathlib.Path) -> np.ndarray:
+    """SciPy can crash on a damaged matrix, so only the list of variables is read in this process."""
+    import scipy.io
+
+    with path.open("rb") as file:
+        try:
+            listed = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(file)}
+        except NotImplementedError as error:
+            raise UserError(f"{path} is in MATLAB's 7.3 format. Save it with -v7, or as .npy.") from error
+        except (scipy.io.matlab.MatReadError, LookupError, MemoryError) as error:
+            raise ValueError(error) from error
+    shape, kind = listed.get("feats", ((), ""))
+    if not kind.startswith(("single", "double", "int", "uint")):
+        raise UserError(f"{path} has no dense matrix named 'feats'.")
+    _check_unpacked(path, math.prod(shape) * np.dtype(kind).itemsize)
+    with tempfile.TemporaryFile() as converted:
+        if subprocess.call(
+            [sys.executable, "-P", "-c", _MAT_TO_NPY, path], stdout=converted, stderr=subprocess.DEVNULL
+        ):
+            raise ValueError("SciPy failed on it, or ran out of memory or temporary disk space")
+        converted.seek(0)
+        return np.load(converted)
+
+
 def _find_ids(path: pathlib.Path, ids_path: str, names: Sequence[str]) -> pathlib.Path:
-    found = pathlib.Path(ids_path).expanduser() if ids_path else look_for(path.parent, names)
+    found = user_path(ids_path) if ids_path else look_for(path.parent, names)
     if found is None:
         raise UserError(
             f"{path} holds no ids. Set --config.features.ids_path, or put one of these beside it: "

@@ -7,8 +7,13 @@ import pathlib
 import re
 from collections.abc import Sequence
 
+from phrasecap_jax.data.text_files import unpacked_name
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import reading
+
+
+def user_path(text: str | pathlib.Path) -> pathlib.Path:
+    return pathlib.Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 (Path's raises on "~name.csv")
 
 
 def names_in(folder: pathlib.Path) -> list[str]:
@@ -20,7 +25,7 @@ def look_for(folder: pathlib.Path, patterns: Sequence[str]) -> pathlib.Path | No
     """What the first pattern to match finds, in any letter case and perhaps gzipped."""
     for pattern in patterns:
         found = _matches(folder, pattern)
-        if len({path.name.lower().removesuffix(".gz") for path in found}) > 1:
+        if len(set(map(unpacked_name, found))) > 1:
             raise UserError(
                 f"{folder} holds {' and '.join(path.name for path in found)}. Name the one to use."
             )
@@ -42,7 +47,7 @@ def find_captions(data_path: str, names: Sequence[str]) -> pathlib.Path:
     expected = f"a caption file, or a folder that holds one of: {', '.join(names)}"
     if not data_path:
         raise UserError(f"Set --config.data.path to {expected}.")
-    path = pathlib.Path(data_path).expanduser().absolute()
+    path = user_path(data_path)
     with reading(path):
         if not path.exists():
             raise UserError(f"--config.data.path={data_path} does not exist. It should be {expected}.")
@@ -51,16 +56,19 @@ def find_captions(data_path: str, names: Sequence[str]) -> pathlib.Path:
     raise UserError(f"Found no captions in {data_path}. --config.data.path should be {expected}.")
 
 
+def named_photo_folder(images: str) -> pathlib.Path:
+    if not (folder := user_path(images)).is_dir():
+        raise UserError(f"--config.data.images={images} is not a folder.")
+    return folder
+
+
 def find_photo_folder(images: str, captions: pathlib.Path, names: Sequence[str]) -> pathlib.Path:
     """The folder that the user gave, or one of `names` beside the captions or one level up.
 
     Failing that it is the captions' own folder: with precomputed features, the photos need not exist.
     """
     if images:
-        folder = pathlib.Path(images).expanduser().absolute()
-        if not folder.is_dir():
-            raise UserError(f"--config.data.images={images} is not a folder.")
-        return folder
+        return named_photo_folder(images)
     for folder in captions.parents[:2]:
         with contextlib.suppress(UserError):  # the folder above may be closed to this user
             if (found := look_for(folder, names)) and found.is_dir():

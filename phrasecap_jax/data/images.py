@@ -11,8 +11,8 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-MAX_PIXELS = 250_000_000
-MAX_SIDE = 100_000  # pixels; resizing takes memory for each row, however short
+from phrasecap_jax.limits import MAX_PIXELS, MAX_SIDE
+
 MAX_MISSING_ROWS = 0.1  # the share of a truncated JPEG that may be lost
 LARGE_PIXELS = 30_000_000  # above this, photos that have to be held whole are decoded one at a time
 STRIP_PIXELS = 1_000_000
@@ -33,7 +33,7 @@ _LARGE_PHOTOS = concurrent.futures.ThreadPoolExecutor(1)
 Box = tuple[float, float, float, float]
 
 
-class UnreadablePhoto(Exception):
+class UnreadablePhoto(OSError):
     """The bytes are not a usable photo. The message says why; the caller knows which photo."""
 
 

@@ -26,9 +26,8 @@ class Author(enum.Enum):
 def mark(caption: str) -> str:
     """Of the words alone, so that it survives a spreadsheet. The letter keeps it from being read as a number."""
     text = unicodedata.normalize("NFC", caption).casefold()
-    words = "".join(
-        c if unicodedata.category(c)[0] in "LMN" else " " for c in text
-    ).split()  # M: Hindi's vowels
+    # Letters, numbers, and marks such as Hindi's vowels.
+    words = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()
     return "m" + hashlib.sha256(" ".join(words).encode()).hexdigest()[:10]
 
 

@@ -20,7 +20,7 @@ def photo_paths(arguments: Iterable[str | os.PathLike[str]]) -> Iterator[pathlib
     for argument in arguments:
         for path in _matches(os.path.expanduser(argument)):  # noqa: PTH111 (Path's raises on "~name.jpg")
             if os.path.isdir(path):  # noqa: PTH112 (Path's raises where it may not look)
-                yield from _photos_under(path, frozenset())
+                yield from (path / name for name in photos_under(path))
             elif not path.name.startswith("._"):
                 yield path
 
@@ -32,21 +32,20 @@ def _matches(argument: str) -> list[pathlib.Path]:
     return [pathlib.Path(name) for name in found or [argument]]
 
 
-def _photos_under(folder: pathlib.Path, above: frozenset[pathlib.Path]) -> Iterator[pathlib.Path]:
+def photos_under(folder: pathlib.Path, above: frozenset[pathlib.Path] = frozenset()) -> Iterator[str]:
+    """As paths from the folder, with forward slashes."""
     if (real := folder.resolve()) in above:  # a link back up
         return
     try:
         with os.scandir(folder) as entries:
-            names = [name for entry in entries if (name := _listed(entry))]
+            names = sorted(filter(None, map(_listed, entries)))
     except OSError:
-        yield folder
-        return
-    names.sort()
+        names = [""]
     for name in names:
         if name.endswith("/"):
-            yield from _photos_under(folder / name, above | {real})
+            yield from (name + inner for inner in photos_under(folder / name, above | {real}))
         else:
-            yield folder / name
+            yield name
 
 
 def _listed(entry: os.DirEntry[str]) -> str:

@@ -1,7 +1,6 @@
 """Finds the photo that a sheet means, however the sheet spells its name."""
 
 import collections
-import contextlib
 import functools
 import os
 import pathlib
@@ -10,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from phrasecap_jax.data.dataset import first_few
-from phrasecap_jax.data.photo_folders import SUFFIXES, photo_paths
+from phrasecap_jax.data.photo_folders import SUFFIXES, photos_under
 from phrasecap_jax.errors import UserError
 
 _FROM_ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")  # absolute, a URL, or up from another folder
@@ -22,7 +21,7 @@ def fold(name: str) -> str:
 
 
 def parts(name: str) -> list[str]:
-    return [part for part in re.split(r"[/\\]", name.strip()) if part not in ("", ".")]
+    return [part for part in name.strip().replace("\\", "/").split("/") if part not in ("", ".")]
 
 
 class NameIndex:
@@ -67,31 +66,29 @@ class PhotoFinder:
 
     def __init__(self) -> None:
         self._listing = functools.cache(_listing)
-        self._index = functools.cache(_index)
-        self._real = functools.cache(os.path.realpath)
+        self._index = functools.cache(lambda folder: NameIndex(photos_under(folder)))
 
     def find(self, name: str, folders: Sequence[pathlib.Path]) -> str | None:
         """One photo has one path here, whichever way leads to it."""
         for folder in folders:
-            if path := self._exactly(os.path.join(folder, name.strip().replace("\\", "/"))):  # noqa: PTH118
+            if path := self._exactly(folder, name.strip().replace("\\", "/")):
                 return path
         for folder in folders:
-            if (found := self._index(folder).find(name)) and (path := self._exactly(str(folder / found))):
+            if (found := self._index(folder).find(name)) and (path := self._exactly(folder, found)):
                 return path
         return None
 
-    def _exactly(self, path: str) -> str | None:
-        folder, name = os.path.split(path)
-        with contextlib.suppress(OSError, ValueError):
-            if name in self._listing(real := self._real(folder)):
-                return os.path.join(real, name)  # noqa: PTH118 (a million Paths would take seconds)
-        return None
+    def _exactly(self, folder: pathlib.Path, path: str) -> str | None:
+        inner, slash, name = path.rpartition("/")
+        real, names = self._listing(folder, inner + slash)
+        return real + name if name in names else None
 
 
-def _listing(folder: str) -> frozenset[str]:
-    with os.scandir(folder) as entries:
-        return frozenset(entry.name for entry in entries if not entry.is_dir())
-
-
-def _index(folder: pathlib.Path) -> NameIndex:
-    return NameIndex(path.relative_to(folder).as_posix() for path in photo_paths([folder]))
+def _listing(folder: pathlib.Path, inner: str) -> tuple[str, frozenset[str]]:
+    """The inner folder's real path, with a final separator, and its files."""
+    try:
+        with os.scandir(real := os.path.realpath(folder / inner)) as entries:
+            names = frozenset(entry.name for entry in entries if not entry.is_dir())
+    except (OSError, ValueError):
+        return "", frozenset()
+    return real.rstrip(os.sep) + os.sep, names

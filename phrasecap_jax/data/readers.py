@@ -7,20 +7,21 @@ import pkgutil
 from collections.abc import Callable
 
 from phrasecap_jax.data.dataset import Dataset
+from phrasecap_jax.data.finding import user_path
 from phrasecap_jax.errors import UserError
 
 # Ours are given by name, so that each is imported only when used.
 READERS: dict[str, str | Callable[["ReadOptions"], Dataset]] = {
-    "demo": "phrasecap_jax.data.demo:read_demo",
+    "demo": "phrasecap_jax.data.sets.demo:read_demo",
     "custom": "phrasecap_jax.data.custom:read_custom",
-    "flickr8k": "phrasecap_jax.data.flickr:read_flickr8k",
-    "flickr30k": "phrasecap_jax.data.flickr:read_flickr30k",
-    "coco": "phrasecap_jax.data.coco:read_coco",
-    "pascal_sentence": "phrasecap_jax.data.pascal_sentence:read_pascal_sentence",
-    "iapr_tc12": "phrasecap_jax.data.iapr_tc12:read_iapr_tc12",
-    "sbu": "phrasecap_jax.data.sbu:read_sbu",
-    "karpathy": "phrasecap_jax.data.karpathy:read_karpathy",
-    "tfds": "phrasecap_jax.data.tfds:read_tfds",
+    "flickr8k": "phrasecap_jax.data.sets.flickr:read_flickr8k",
+    "flickr30k": "phrasecap_jax.data.sets.flickr:read_flickr30k",
+    "coco": "phrasecap_jax.data.sets.coco:read_coco",
+    "pascal_sentence": "phrasecap_jax.data.sets.pascal_sentence:read_pascal_sentence",
+    "iapr_tc12": "phrasecap_jax.data.sets.iapr_tc12:read_iapr_tc12",
+    "sbu": "phrasecap_jax.data.sets.sbu:read_sbu",
+    "karpathy": "phrasecap_jax.data.sets.karpathy:read_karpathy",
+    "tfds": "phrasecap_jax.data.sets.tfds:read_tfds",
 }
 
 
@@ -50,16 +51,18 @@ class ReadOptions:
     def download_folder(self, name: str) -> pathlib.Path:
         if not self.download_dir:
             raise UserError("Set --config.data.download_dir to a folder that may be written to.")
-        return pathlib.Path(self.download_dir).expanduser().absolute() / name
+        return user_path(self.download_dir) / name
 
 
 def listed_paths(text: str) -> list[pathlib.Path]:
     """The paths between the commas, unless a comma is part of the name of one that exists."""
     pieces, paths = text.split(","), []
     while pieces:
-        joined = [os.path.expanduser(",".join(pieces[: n + 1]).strip()) for n in range(len(pieces))]  # noqa: PTH111
-        last = max((n for n, path in enumerate(joined) if os.path.lexists(path)), default=0)
-        paths += [pathlib.Path(joined[last]).absolute()] if joined[last] else []
+        joined = [",".join(pieces[: n + 1]).strip() for n in range(len(pieces))]
+        last = max(
+            (n for n, text in enumerate(joined) if text and os.path.lexists(user_path(text))), default=0
+        )
+        paths += [user_path(joined[last])] if joined[last] else []
         del pieces[: last + 1]
     return paths
 

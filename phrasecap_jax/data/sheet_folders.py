@@ -3,6 +3,7 @@
 import collections
 import functools
 import logging
+import os
 import pathlib
 from collections.abc import Iterator
 
@@ -26,13 +27,7 @@ _SHEETS = (".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".txt")
 def read_folder(folder: pathlib.Path, columns: Columns, encoding: str = "") -> Sheet:
     """Photos under folders called train, validation and test are in those splits."""
     if sheets := [read_sheet(path, columns, encoding) for path in _metadata_files(folder)]:
-        lines = [
-            line._replace(photo=(sheet.folder / line.photo).relative_to(folder).as_posix())
-            if line.photo and sheet.folder != folder and not pathlib.Path(line.photo).is_absolute()
-            else line
-            for sheet in sheets
-            for line in sheet.lines
-        ]
+        lines = [_named_from(folder, line, sheet) for sheet in sheets for line in sheet.lines]
         return Sheet(folder, list(map(_with_split, lines)), [n for s in sheets for n in s.column_names])
     if lines := list(_lines_beside_photos(folder, encoding)):
         logger.info("%s: captions are in the .txt files beside the photos.", folder)
@@ -56,6 +51,12 @@ def _metadata_files(folder: pathlib.Path) -> list[pathlib.Path]:
     return [path for child in inner if child.is_dir() and (path := look_for(child, _METADATA))]
 
 
+def _named_from(folder: pathlib.Path, line: Line, sheet: Sheet) -> Line:
+    if not line.photo or sheet.folder == folder or os.path.isabs(line.photo):  # noqa: PTH117 (a Path is slow)
+        return line
+    return line._replace(photo=f"{sheet.folder.name}/{line.photo}")
+
+
 def _with_split(line: Line) -> Line:
     named = filter(None, map(split_named, parts(line.photo)[:-1]))
     return line if line.split else line._replace(split=next(named, ""))
@@ -70,9 +71,8 @@ def _lines_beside_photos(folder: pathlib.Path, encoding: str) -> Iterator[Line]:
         names = listing(photo.parent)
         if name := names.get(fold(f"{photo.name}.txt")) or names.get(fold(f"{photo.stem}.txt")):
             photos_of[photo.with_name(name)].append(photo)
-    for (path, (photo, *others)), text in zip(
-        photos_of.items(), read_texts(photos_of, encoding), strict=True
-    ):
+    texts = read_texts(photos_of, encoding)
+    for (path, (photo, *others)), text in zip(photos_of.items(), texts, strict=True):
         if others:
             raise UserError(
                 f"{path} could be for {photo.name} or {others[0].name}. Name it {photo.name}.txt."

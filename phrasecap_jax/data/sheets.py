@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from phrasecap_jax import cache
-from phrasecap_jax.data import own_output, tables
+from phrasecap_jax.data import own_output, tables, workbooks
 from phrasecap_jax.data.caption_json import is_karpathy, parse_coco, parse_karpathy, records
 from phrasecap_jax.data.caption_tables import NUMBERED_NAME
-from phrasecap_jax.data.columns import NO_HEADER, Columns, Header, key
+from phrasecap_jax.data.columns import Columns, Header, key
 from phrasecap_jax.data.dataset import first_few
 from phrasecap_jax.data.own_output import Author
 from phrasecap_jax.data.photo_folders import SUFFIXES
-from phrasecap_jax.data.text_files import JSON_START, parse_json, read_text, split_lines
+from phrasecap_jax.data.text_files import JSON_START, parse_json, read_text, split_lines, unpacked_name
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.limits import MAX_COLUMNS, check_caption, check_size
 
@@ -70,12 +70,14 @@ def read_sheet(path: pathlib.Path, columns: Columns, encoding: str = "") -> Shee
 
 
 def _workbook_tables(path: pathlib.Path, columns: Columns) -> list[tables.Table]:
-    sheets = tables.worksheets(path)
-    if found := [table for name, rows in sheets.items() if (table := tables.table_in(rows, name, columns))]:
+    sheets = workbooks.worksheets(path)
+    if found := [
+        table for name, rows in sheets.items() if (table := workbooks.table_in(rows, name, columns))
+    ]:
         return found
     for name, rows in sheets.items():
         if rows and _is_photo_and_caption(rows[0].cells):
-            return [tables.Table(name, "", rows, 0, NO_HEADER)]
+            return [tables.Table(name, "", rows)]
     raise _no_header(path, [row.cells for rows in sheets.values() for row in rows[: tables.MAX_TITLE_ROWS]])
 
 
@@ -87,8 +89,8 @@ def _headerless_table(lines: list[str], path: pathlib.Path) -> tables.Table:
             rows = tables.split_rows(lines, separator, path)
             if is_listed:  # the caption job puts alternatives after the caption
                 rows = [tables.Row(line, cells[:2]) for line, cells in rows]
-            return tables.Table(str(path), separator, rows, 0, NO_HEADER)
-    is_txt = path.name.lower().removesuffix(".gz").endswith(".txt")
+            return tables.Table(str(path), separator, rows)
+    is_txt = unpacked_name(path).endswith(".txt")
     if is_txt and 4 * sum(1 for line in filled if _LIKE_A_ROW.search(line)) < len(filled):
         raise NotASheet(f"{path} holds sentences but names no photos, so it can only be trained on alone.")
     raise _no_header(path, [cells for *_, cells in tables.top_rows(lines)] or [filled[:1]])
@@ -101,10 +103,12 @@ def _is_photo_and_caption(cells: Sequence[str]) -> bool:
 
 
 def _no_header(where: object, rows: Sequence[Sequence[str]]) -> UserError:
-    names = [repr(name[:40]) for name in tables.widest(rows)]
+    likeliest = max(([cell.strip() for cell in row if cell.strip()] for row in rows), key=len, default=[])
+    names = [repr(name[:40]) for name in likeliest]
     return UserError(
-        f"{where}: found no header with a photo column and a caption column among {first_few(names, 12)}. Add "
-        "one such as file,caption, or name them with --config.data.file_column and --config.data.caption_column. "
+        f"{where}: found no header with a photo column and a caption column among {first_few(names, 12)}. Put "
+        f"one such as file,caption in the first {tables.MAX_TITLE_ROWS} rows, or name them with "
+        "--config.data.file_column and --config.data.caption_column. "
         "Sentences without photos go in a .txt file, one a line."
     )
 
@@ -145,20 +149,18 @@ def _row_lines(cells: Sequence[Any], header: Header, where: str) -> Iterator[Lin
         return tables.cell_text(cells[column]).strip() if column is not None and column < len(cells) else ""
 
     photo = _GUARDED_FORMULA.sub("", text(header.photo))
-    photo = (
-        numbered[1] if (numbered := NUMBERED_NAME.fullmatch(photo)) and _PHOTO_NAME.match(photo) else photo
-    )
+    if "#" in photo and (numbered := NUMBERED_NAME.fullmatch(photo)) and _PHOTO_NAME.match(photo):
+        photo = numbered[1]
+    mark, checked, split = text(header.mark), text(header.checked), text(header.split)
     for column in header.captions:
         for caption in _captions_in(cells[column] if column < len(cells) else "", where):
             check_caption(caption, where)
-            author = own_output.author(caption, text(header.mark), text(header.checked))
-            yield Line(where, photo, caption, text(header.split), author)
+            yield Line(where, photo, caption, split, own_output.author(caption, mark, checked))
 
 
 def _captions_in(cell: Any, where: str) -> list[str]:
-    if (
-        isinstance(cell, str) and cell.startswith(("['", '["')) and len(cell) <= _LONGEST_LIST
-    ):  # a list, as a data frame writes it
+    """A data frame writes a list of captions as Python would."""
+    if isinstance(cell, str) and cell.startswith(("['", '["')) and len(cell) <= _LONGEST_LIST:
         with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             cell = ast.literal_eval(cell)
     values = cell if isinstance(cell, list) and cell else [cell or ""]

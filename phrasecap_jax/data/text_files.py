@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import math
 import pathlib
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +15,8 @@ from phrasecap_jax.limits import MAX_LINES, MAX_NESTING, MAX_TEXT_BYTES, check_s
 logger = logging.getLogger(__name__)
 
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]"])')
-_MOST_ODDITY = 0.5  # French with many accents stays below it; Cyrillic read as Windows-1252 does not
+_OTHER_SCRIPT = re.compile("[À-ÿ]{5}")  # how Cyrillic or Greek comes out in Windows-1252
+_BLOCK_BYTES = 2**20
 _KARPATHYS_KEYS = frozenset(["raw", "tokens", "imgid", "sentid"])
 
 
@@ -32,34 +32,39 @@ def read_texts(paths: Iterable[pathlib.Path], encoding: str = "") -> Iterator[st
 
     has_warned, candidates = False, ["utf_8", "utf_16", encoding or "cp1252"]
     for path in paths:
-        matches = charset_normalizer.from_bytes(
-            _read_bytes(path), cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
-        )
-        match = max(matches, key=lambda match: match.encoding.startswith("utf"), default=None)
-        is_guess = match is not None and match.encoding == "cp1252" and not encoding
-        if match is None or (is_guess and match.chaos > _MOST_ODDITY):
+        # With no sample to judge by, the first that decodes wins. By its looks, short UTF-8 can lose.
+        match = charset_normalizer.from_bytes(
+            _read_bytes(path), steps=1, chunk_size=1, cp_isolation=candidates, preemptive_behaviour=False
+        ).best()
+        text, is_assumed = str(match), match is not None and match.encoding == "cp1252" and not encoding
+        if match is None or (is_assumed and _OTHER_SCRIPT.search(text)):
             raise UserError(
                 f"{path} is not text in UTF-8, UTF-16 or {encoding or 'Windows-1252'}. Save it as UTF-8 (in Excel, "
                 '"CSV UTF-8") or, for your own sheet, name its encoding, as in --config.data.encoding=cp1251.'
             )
-        if is_guess and not has_warned and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", str(match))):
+        if is_assumed and not has_warned and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
             has_warned = True
             logger.warning(
-                "%s is not Unicode, so it is read as Windows-1252. If %r is misspelt, save it as UTF-8 or, for "
-                "your own sheet, set --config.data.encoding (mac_roman, cp1250, cp1251, ...).",
-                *(path, word[0]),
+                f"{path} is not Unicode, so it is read as Windows-1252. If {word[0]!r} is misspelt, save it as UTF-8 "
+                "or, for your own sheet, set --config.data.encoding (mac_roman, cp1250, cp1251, ...)."
             )
-        yield str(match)
+        yield text
 
 
-def _read_bytes(path: pathlib.Path) -> bytes:
+def _read_bytes(path: pathlib.Path) -> bytearray:
+    too_large = UserError(f"{path} is over the limit of {MAX_TEXT_BYTES:,} bytes for a caption file.")
     with unpacked(path, "rb") as file:
-        if file.seekable():  # seeking takes no memory, even in a .gz file
+        if path.is_file():  # seeking takes no memory, even in a .gz file
             file.seek(MAX_TEXT_BYTES)
             if file.read(1):
-                raise UserError(f"{path} is over the limit of {MAX_TEXT_BYTES:,} bytes for a caption file.")
+                raise too_large
             file.seek(0)
-        return file.read()
+        content = bytearray()
+        while block := file.read(_BLOCK_BYTES):
+            content += block
+            if len(content) > MAX_TEXT_BYTES:  # a pipe shows its size in no other way
+                raise too_large
+    return content
 
 
 def split_lines(text: str, path: pathlib.Path) -> list[str]:
@@ -76,6 +81,11 @@ def read_lines(path: pathlib.Path, encoding: str = "") -> list[str]:
 def read_names(path: pathlib.Path) -> list[str]:
     """The non-blank lines of a list such as Flickr_8k.testImages.txt."""
     return [name for line in read_lines(path) if (name := line.strip())]
+
+
+def unpacked_name(path: pathlib.Path) -> str:
+    """In lower case and without .gz, to tell a file's format by."""
+    return path.name.lower().removesuffix(".gz")
 
 
 def read_json(path: pathlib.Path) -> Any:

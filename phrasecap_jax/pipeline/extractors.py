@@ -8,10 +8,10 @@ from ml_collections import ConfigDict
 
 from phrasecap_jax import cache
 from phrasecap_jax.chunker.tagger import WEIGHTS, Tagger
-from phrasecap_jax.phrases import Phrase
+from phrasecap_jax.phrases import Phrase, Ragged
 from phrasecap_jax.text.chunks import chunk_phrases
-from phrasecap_jax.text.ngram_phrases import all_ngrams, common_ngrams
-from phrasecap_jax.text.phrase_set import Extracted
+from phrasecap_jax.text.ngram_phrases import all_ngrams, common_ngrams, ngrams_within
+from phrasecap_jax.text.phrase_set import BREAK, Extracted
 from phrasecap_jax.text.word_pairs import word_pairs
 
 Sentences = Sequence[Sequence[str]]
@@ -33,6 +33,11 @@ class Extractor:
     def candidates(self, sentences: Sentences, per_image: Sequence[int], min_images: float) -> Extracted:
         """Every phrase that may be common enough for the phrase set."""
         return Extracted.collect(self.phrases(sentences))
+
+    def within(self, sentences: Sentences, phrase_set: Sequence[Phrase]) -> Ragged:
+        """Each sentence's phrases as ids into the phrase set, with RARE for the others."""
+        found = ([phrase for phrase in listed if phrase.kind != BREAK] for listed in self.phrases(sentences))
+        return Extracted.collect(found).within(phrase_set)
 
 
 class Chunks(Extractor):
@@ -58,6 +63,9 @@ class Ngrams(Extractor):
     def candidates(self, sentences: Sentences, per_image: Sequence[int], min_images: float) -> Extracted:
         """There are too many to list before they are filtered."""
         return common_ngrams(sentences, per_image, min_images, self.settings.max_ngrams)
+
+    def within(self, sentences: Sentences, phrase_set: Sequence[Phrase]) -> Ragged:
+        return ngrams_within(sentences, phrase_set)
 
 
 EXTRACTORS: dict[str, type[Extractor]] = {"chunks": Chunks, "pairs": Pairs, "ngrams": Ngrams}

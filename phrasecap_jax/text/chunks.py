@@ -4,10 +4,10 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from phrasecap_jax.phrases import Phrase
+from phrasecap_jax.text.phrase_set import BREAK
 from phrasecap_jax.tokens import is_punctuation
 
 KINDS = ("NP", "VP", "PP")
-OTHER = "O"  # the kind of all else, which breaks the sentence
 _SENTENCE_ENDS = frozenset(".!?")
 
 
@@ -22,11 +22,11 @@ def chunk_phrases(tokens: Sequence[str], spans: Sequence[tuple[str, int, int]]) 
         if start >= end:
             break
         if done < start:
-            phrases.append(_phrase(words[done:start], OTHER))
+            phrases.append(_phrase(words[done:start], BREAK))
         phrases.append(_phrase(words[start:stop], kind))
         done = stop
     if done < end:
-        phrases.append(_phrase(words[done:], OTHER))
+        phrases.append(_phrase(words[done:], BREAK))
     return phrases
 
 
@@ -55,4 +55,4 @@ def _merged(spans: Sequence[tuple[str, int, int]]) -> Iterator[tuple[str, int, i
 def _phrase(tokens: tuple[str, ...], kind: str) -> Phrase:
     kind = "PP" if kind == "ADVP" else kind
     words = tuple(token for token in tokens if not is_punctuation(token))
-    return Phrase(words, kind) if words and kind in KINDS else Phrase(tokens, OTHER)
+    return Phrase(words, kind) if words and kind in KINDS else Phrase(tokens, BREAK)

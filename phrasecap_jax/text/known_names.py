@@ -30,6 +30,34 @@ ARTICLES = {  # nor, as a rule, any of these
         "der die das den dem des ein eine einen einem einer eines im am vom zum zur beim ins zwei drei"
     ),
 }
+MODIFIERS = _words(  # may stand between "a" and a kind of thing
+    "young younger old older elderly middle-aged little small big large tall black white brown grey gray tan "
+    "red blue green yellow orange pink purple"
+)
+_PEOPLES = (
+    "african african-american american arab asian australian brazilian buddhist canadian caucasian european german "
+    "greek hindu indian italian korean mexican muslim russian sikh victorian hawaiian latino hispanic"
+)
+_BREEDS = (
+    "alsatian beagle bulldog chihuahua collie corgi dachshund dalmatian doberman greyhound labrador pitbull poodle "
+    "pug retriever rottweiler sheepdog spaniel terrier"
+)
+_LONGER_KINDS = (
+    "border collie, boston terrier, german shepherd, golden retriever, great dane, irish setter, jack russell, "
+    "saint bernard, st. bernard, yorkshire terrier, native american, t-shirt, tv"
+)
+# English gives these a capital, yet they name no one person or place.
+NOT_NAMES = (
+    *(
+        noun + end
+        for noun in (*_PEOPLES.split(), *_BREEDS.split(), *_LONGER_KINDS.split(", "))
+        for end in ("", "s")
+    ),
+    *_words(
+        "arabic british chinese dutch english french irish japanese jewish scottish spanish swiss thai turkish"
+    ),
+    *("vietnamese", "middle eastern", "christmas", "easter", "halloween", "santa claus"),
+)
 TITLES = _words("mr mrs ms miss dr prof rev sir st aunt uncle herr herrn tante onkel mme mlle sr sra")
 MONTHS = _words(
     "january february april june july august september october november december januar februar märz mai juni "
@@ -47,6 +75,10 @@ def given_names(language: str = "") -> frozenset[str]:
 @functools.cache
 def surnames() -> frozenset[str]:
     return _lower(_provider("person", "en_US").last_names)
+
+
+def is_persons(token: str) -> bool:
+    return token in given_names() or token in surnames()
 
 
 @functools.cache

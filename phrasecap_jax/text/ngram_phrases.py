@@ -1,7 +1,8 @@
 """The consensus recipe's phrases: runs of one to four words, with the sentence's start and end as words."""
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Int
@@ -14,12 +15,13 @@ from phrasecap_jax.tokens import is_punctuation
 
 def all_ngrams(tokens: Sequence[str]) -> list[Phrase]:
     """The sentence's n-grams, without punctuation: by where they start, and then the shortest first."""
-    words = (START_WORD, *itertools.filterfalse(is_punctuation, tokens), END_WORD)
-    return [
-        _phrase(words[start:stop])
-        for start in range(len(words))
-        for stop in range(start + 1, min(start + ORDERS, len(words)) + 1)
-    ]
+    return list(map(_phrase, _runs(tokens)))
+
+
+def ngrams_within(sentences: Sequence[Sequence[str]], phrase_set: Sequence[Phrase]) -> Ragged:
+    """`all_ngrams` of each sentence as ids into the phrase set, with RARE for what is outside it."""
+    ids = {phrase.words: id_ for id_, phrase in enumerate(phrase_set)}
+    return Ragged.from_lists([list(map(ids.get, _runs(s), itertools.repeat(RARE))) for s in sentences])
 
 
 def common_ngrams(
@@ -67,12 +69,24 @@ def _phrase(words: tuple[str, ...]) -> Phrase:
     return Phrase(words, f"{len(words)}-gram")
 
 
+def _runs(tokens: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    words = (START_WORD, *itertools.filterfalse(is_punctuation, tokens), END_WORD)
+    return map(words.__getitem__, _slices(len(words)))
+
+
+@functools.lru_cache(maxsize=128)
+def _slices(length: int) -> list[slice]:
+    orders = range(1, ORDERS + 1)
+    return [slice(start, start + n) for start in range(length) for n in orders if start + n <= length]
+
+
 def _marked(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Ragged]:
     """The words, and each sentence as their ids between its two marks."""
     tokens = set(itertools.chain.from_iterable(sentences))
     vocabulary = [START_WORD, END_WORD, *sorted(itertools.filterfalse(is_punctuation, tokens))]
-    ids = {word: id_ for id_, word in enumerate(vocabulary)}
-    return vocabulary, Ragged.from_lists([[0, *(ids[t] for t in s if t in ids), 1] for s in sentences])
+    ids = dict.fromkeys(tokens, RARE) | {word: id_ for id_, word in enumerate(vocabulary)}
+    marked = Ragged.from_lists([(0, *map(ids.__getitem__, sentence), 1) for sentence in sentences])
+    return vocabulary, marked.keeping(marked.values != RARE)
 
 
 def _images_with(

@@ -18,6 +18,8 @@ _CLITICS = frozenset(["'s", "'m", "'d", "'re", "'ve", "'ll", "n't"])  # Flickr's
 _JOINT = re.compile(r"[,.;:।] |['’] ?| [&–—-] |[-/\u200c\u200d]|")
 _FULL_STOPS = (".", "।", "۔", "։")
 
+Counts = Mapping[tuple[str, str], int]  # how often each thing is written in each way
+
 
 class _Word(NamedTuple):
     token: str
@@ -38,24 +40,9 @@ class Spelling:
     def learn(cls, captions: Sequence[str], vocabulary: Container[str]) -> Spelling:
         """The commonest way to write each word of the vocabulary, and each two of them in a row."""
         sample = captions[:: 1 + len(captions) // MOST_CAPTIONS]
-        units = (("", *tokens.units(caption), "") for caption in sample)
-        neighbours = collections.Counter(itertools.chain.from_iterable(map(itertools.pairwise, units)))
-        words_of = functools.cache(_words_of)
-        inside, opening, joints, endings = (
-            collections.defaultdict[tuple[str, str], int](int) for _ in range(4)
-        )
-        for (previous, unit), count in neighbours.items():
-            last = words_of(previous)[-1] if words_of(previous) else None
-            if not unit and last:
-                endings["", last.token[-1] if last.token[-1] == "." else last.joint[:1]] += count
-            for word in words_of(unit):
-                if word.token in vocabulary:
-                    opens = last is None or last.joint.startswith(_FULL_STOPS)
-                    (opening if opens else inside)[word.token, word.written] += count
-                    if last and last.token in vocabulary:
-                        joints[f"{last.token} {word.token}", last.joint] += count
-                last = word
-
+        inside, opening, joints, endings = _count_spellings(sample, vocabulary)
+        marked = {pair for pair, joint in joints if joint != " "}
+        joints = {key: count for key, count in joints.items() if key[0] in marked}
         forms = {token: form for token, form in _commonest(inside).items() if form != token}
         capitals = {token: _capital(form) for token, form in _commonest(opening).items()}
         ending = _commonest(endings).get("", "")
@@ -84,12 +71,33 @@ class Spelling:
         return text.removesuffix(self.full_stop) + self.full_stop if text else "", spans
 
 
+def _count_spellings(captions: Sequence[str], vocabulary: Container[str]) -> tuple[Counts, ...]:
+    """Of words inside a sentence, of words that open one, of what joins two words, and of what ends a caption."""
+    units = (("", *tokens.units(caption), "") for caption in captions)
+    neighbours = collections.Counter(itertools.chain.from_iterable(map(itertools.pairwise, units)))
+    words_of = functools.cache(_words_of)
+    inside, opening, joints, endings = (collections.defaultdict[tuple[str, str], int](int) for _ in range(4))
+    for (previous, unit), count in neighbours.items():
+        last = before[-1] if (before := words_of(previous)) else None
+        if not unit and last:
+            endings["", "." if last.token.endswith(".") else last.joint[:1]] += count
+        for word in words_of(unit):
+            if word.token in vocabulary:
+                opens = last is None or last.joint.startswith(_FULL_STOPS)
+                (opening if opens else inside)[word.token, word.written] += count
+                if last and last.token in vocabulary:
+                    joints[f"{last.token} {word.token}", last.joint] += count
+            last = word
+    return inside, opening, joints, endings
+
+
 def _words_of(unit: str) -> list[_Word]:
     return [
         _Word(token, written, _joint(after)) for token, written, after in tokens.written_words(f"{unit} ")
     ]
 
 
+@functools.lru_cache(maxsize=1024)
 def _joint(between: str) -> str:
     between = re.sub(r'["“”«»„()\[\]]| (?=[,.;:।])', "", between).replace("  ", " ")
     return between if _JOINT.fullmatch(between) else " "
@@ -99,7 +107,7 @@ def _capital(word: str) -> str:
     return word[:1].title() + word[1:] if word.islower() else word  # "iPhone" stays
 
 
-def _commonest(counts: Mapping[tuple[str, str], int]) -> dict[str, str]:
+def _commonest(counts: Counts) -> dict[str, str]:
     """Each key's commonest value, whatever the captions' order. Lower case and a plain space win a tie."""
     ranked = sorted(counts, key=lambda pair: (counts[pair], pair[1] == " ", pair[1]))
     return dict(sorted(dict(ranked).items()))

@@ -13,11 +13,9 @@ from jaxtyping import Float
 
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import unpacked
-from phrasecap_jax.text.word_vectors import zero_digits
-from phrasecap_jax.tokens import is_punctuation, tokenize
+from phrasecap_jax.limits import MAX_VECTOR_LINE, MAX_VECTOR_WIDTH
+from phrasecap_jax.tokens import is_punctuation, tokenize, zero_digits
 
-MAX_WIDTH = 20_000
-MAX_LINE = 1_000_000  # characters in a line of vectors
 MAX_WORD = 1_000  # bytes in a word of a binary file
 CORPUS_LINE = 20_000  # longer lines of a corpus are read in pieces
 CORPUS_BLOCK = 1_000  # lines tokenised at once
@@ -56,9 +54,9 @@ def _text_entries(path: pathlib.Path, is_wanted: Callable[[str], bool]) -> Entri
     width, promised, found = 0, None, 0
     # word2vec cuts long words in the middle of a character, so a stray byte is no reason to stop.
     with unpacked(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(iter(functools.partial(file.readline, MAX_LINE), ""), 1):
-            if len(line) == MAX_LINE:
-                raise UserError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
+        for number, line in enumerate(iter(functools.partial(file.readline, MAX_VECTOR_LINE), ""), 1):
+            if len(line) == MAX_VECTOR_LINE:
+                raise UserError(f"{path}, line {number}: longer than {MAX_VECTOR_LINE:,} characters.")
             if line.isspace():
                 continue
             if not width and (header := HEADER.fullmatch(line)):
@@ -101,10 +99,10 @@ def _is_number(field: str) -> bool:
 def _binary_entries(path: pathlib.Path, is_wanted: Callable[[str], bool]) -> Entries:
     with unpacked(path, "rb") as file:
         header = HEADER.fullmatch(file.readline(100).decode("latin-1"))
-        if not header or not 0 < int(header[2]) <= MAX_WIDTH:
+        if not header or not 0 < int(header[2]) <= MAX_VECTOR_WIDTH:
             raise UserError(
                 f"{path} is not in word2vec's binary format, which starts with the number of vectors "
-                f"and their width (at most {MAX_WIDTH:,})."
+                f"and their width (at most {MAX_VECTOR_WIDTH:,})."
             )
         promised, size = int(header[1]), 4 * int(header[2])
         buffer = b""

@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -11,17 +10,12 @@ import scipy.sparse
 from jaxtyping import Float
 
 from phrasecap_jax.phrases import Phrase, Ragged
+from phrasecap_jax.tokens import zero_digits
 
 NOISE = 0.01  # the deviation of entries that the word vectors do not supply; the others have 1
 BLOCK_WORDS = 500_000
 SPARE_COLUMNS = 20
 POWER_ITERATIONS = 3
-DIGITS = re.compile(r"\d+")
-
-
-def zero_digits(word: str) -> str:
-    """Numbers share their vectors: "2" and "15" are both looked up as "0"."""
-    return DIGITS.sub("0", word)
 
 
 def hellinger_vectors(

@@ -76,6 +76,8 @@ def test_captions_keep_an_empty_output(write):
         (read_captions, "[" * 100_000, "not a caption file"),
         (read_captions, "[]", "no captions"),
         (read_captions, b"1\ta\n2\tcaf\x81", "is not text in UTF-8"),
+        (read_captions, "1\t" + "x" * 20_001, "line 1: the caption .* over the limit"),
+        (read_references, "1\t" + "x" * 20_001, "the caption .* over the limit"),
         (read_references, "", "no captions"),
         (read_references, "A dog\ta.jpg#0", "line 1: expected an image's name, a tab"),
         (read_references, "image_name| comment_number| comment\na.jpg| A dog", "line 2: expected the 3"),

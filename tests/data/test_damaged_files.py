@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from phrasecap_jax import files
-from phrasecap_jax.data import feature_files, sheets, tables, text_files
+from phrasecap_jax.data import feature_files, sheets, tables, text_files, workbooks
 from phrasecap_jax.data.caption_files import read_captions
 from phrasecap_jax.data.feature_files import read_features
 from phrasecap_jax.data.images import UnreadablePhoto, decode_photo
@@ -35,10 +35,8 @@ def test_a_damaged_file_is_read_or_refused_in_words(case, tmp_path, monkeypatch)
     monkeypatch.setattr("os.fsync", lambda _: None)  # which would take most of the time
     sound = lay_out(case, tmp_path)
 
-    @settings(max_examples=15)
-    @given(
-        st.sampled_from([path for path in sound if path.suffix != ".mat"]), st.integers()
-    )  # see docs/limits.md
+    @settings(max_examples=3 if case == "mat" else 15)  # each .mat file takes a process
+    @given(st.sampled_from(list(sound)), st.integers())
     def check(victim, seed):
         for path, content in sound.items():
             path.write_bytes(
@@ -86,9 +84,9 @@ BOOK = workbook([("file", "caption", "split"), *((name, "A dog.") for name in ID
         (text_files, "MAX_LINES", 4, "s.csv", CSV),
         (tables, "MAX_COLUMNS", 3, "s.csv", CSV.replace("split", "split,,,")),
         (sheets, "MAX_COLUMNS", 2, "s.json", json.dumps([{"file": name, "text": "A dog."} for name in IDS])),
-        (tables, "MAX_WORKSHEET_ROWS", 4, "s.xlsx", BOOK),
+        (workbooks, "MAX_WORKSHEET_ROWS", 4, "s.xlsx", BOOK),
         (
-            tables,
+            workbooks,
             "MAX_TEXT_BYTES",
             sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(BOOK)).filelist),
             "s.xlsx",
@@ -138,7 +136,7 @@ def test_formatting_does_not_widen_a_worksheet(tmp_path):
     )
     book.active["XFD35"].number_format = "0.0"
     book.save(path := tmp_path / "s.xlsx")
-    (rows,) = tables.worksheets(path).values()
+    (rows,) = workbooks.worksheets(path).values()
     assert [row.cells for row in rows[1:]] == [[f"{n}.jpg", "A dog."] for n in range(40)]
 
 

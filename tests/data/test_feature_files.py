@@ -47,6 +47,15 @@ def test_mat_columns_follow_imgid_not_the_order_of_the_json(tmp_path, write):
         read_features(tmp_path / "vgg_feats.mat")
 
 
+def test_a_mat_file_on_which_scipy_crashes(tmp_path):
+    scipy.io.savemat(path := tmp_path / "f.mat", {"feats": FEATURES.astype(np.float32)})
+    content = bytearray(path.read_bytes())
+    content[content.index(b"feats") + 8] = 0  # the type of its numbers
+    path.write_bytes(content)
+    with pytest.raises(UserError, match=r"f\.mat is damaged"):
+        read_features(path)
+
+
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [

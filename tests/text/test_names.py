@@ -54,6 +54,25 @@ def test_names_in_several_languages(cases):
     assert hidden(cases) == list(cases.values())
 
 
+def test_kinds_of_people_and_things_are_not_names_for_all_their_capitals():
+    cases = {
+        "Two Asian women walk their Border Collies at Christmas.": None,
+        "Border Collie running with the Great Dane.": None,
+        "Some boys chase a small brown Lhasa Apso.": None,
+        "Boys throw a frisbee, and men watch TV.": None,
+        "Dogs catch a frisbee while people play Frisbee.": None,
+        "Girls race a Segway against several Segways.": None,
+        "An Asian waiter greets Kowalczyk in Zermatt today.": "An Asian waiter greets _ in _ today.",
+        "Children hand a rose to Rose today.": "Children hand a rose to _ today.",
+    }
+    assert hidden(cases) == [changed or caption for caption, changed in cases.items()]
+
+
+def test_a_person_stays_hidden_after_an_article():
+    captions = ["Visitors admire a large John Kowalczyk painting.", *["People greet John Kowalczyk."] * 2]
+    assert hidden(captions)[:2] == ["Visitors admire a large _ _ painting.", "People greet _ _."]
+
+
 def test_names_are_listed_whole_and_can_be_allowed():
     assert set(hide_names(list(ENGLISH)).names) == {
         "Margaret",

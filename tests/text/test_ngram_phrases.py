@@ -4,7 +4,8 @@ import itertools
 import numpy as np
 import pytest
 
-from phrasecap_jax.text.ngram_phrases import all_ngrams, common_ngrams
+from phrasecap_jax.text.ngram_phrases import all_ngrams, common_ngrams, ngrams_within
+from phrasecap_jax.text.phrase_set import Extracted
 
 
 def test_a_sentence_gets_its_marks_and_loses_its_punctuation():
@@ -36,3 +37,11 @@ def test_the_common_ngrams_are_those_that_listing_all_would_keep(seed, min_image
     assert sorted(phrases) == sorted(wanted)
     for index, sentence in enumerate(sentences):
         assert [phrases[id_] for id_ in found[index]] == [p for p in all_ngrams(sentence) if p in wanted]
+
+
+def test_ids_are_those_of_the_listed_ngrams():
+    sentences = [["a", "dog", ",", "a", "dog", "runs"], [], ["dog"]]
+    phrase_set = list(dict.fromkeys(all_ngrams(["a", "dog"])))
+    plain = Extracted.collect(map(all_ngrams, sentences)).within(phrase_set)
+    found = ngrams_within(sentences, phrase_set)
+    assert (found.values.tolist(), found.offsets.tolist()) == (plain.values.tolist(), plain.offsets.tolist())

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.text.vector_files import MAX_LINE, Corpus, read_vectors
+from phrasecap_jax.limits import MAX_VECTOR_LINE
+from phrasecap_jax.text.vector_files import Corpus, read_vectors
 
 VECTORS = {
     "Dog": [9, 9],
@@ -42,7 +43,7 @@ BAD = {
     "table.csv": (b"dog,1,2\n", "line 1: .* no number"),
     "nan.txt": (b"dog nan 2\n", "'dog' .* not finite"),
     "cut.vec": (b"3 2\ndog 1 2\n", "holds 1 vectors, but .* 3"),
-    "one_line.txt": (b"a" * 2 * MAX_LINE, "line 1: longer than"),
+    "one_line.txt": (b"a" * 2 * MAX_VECTOR_LINE, "line 1: longer than"),
     "binary.txt": (binary(b"\n"), r"named \*.bin"),
     "text.bin": (GLOVE.encode(), "not in word2vec's binary format"),
     "text_with_header.bin": (b"1 2\ndog 0.125 0.25\n", "more than its first line promises"),

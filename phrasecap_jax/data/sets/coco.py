@@ -6,7 +6,6 @@ import pathlib
 import re
 
 from phrasecap_jax.data.caption_json import Entry, is_karpathy, parse_coco, parse_karpathy
-from phrasecap_jax.data.coco_download import find_prepared_coco, read_coco_through_tfds, read_prepared_coco
 from phrasecap_jax.data.dataset import (
     Dataset,
     Example,
@@ -17,9 +16,14 @@ from phrasecap_jax.data.dataset import (
     random_split,
     randomly_split_dataset,
 )
-from phrasecap_jax.data.finding import find_captions, find_photo_folder, look_for, names_in
-from phrasecap_jax.data.karpathy import karpathy_dataset, splits_of
+from phrasecap_jax.data.finding import find_captions, find_photo_folder, look_for, names_in, user_path
 from phrasecap_jax.data.readers import ReadOptions
+from phrasecap_jax.data.sets.coco_download import (
+    find_prepared_coco,
+    read_coco_through_tfds,
+    read_prepared_coco,
+)
+from phrasecap_jax.data.sets.karpathy import build_with_restval, karpathy_dataset, read_splits, splits_of
 from phrasecap_jax.data.text_files import read_json
 from phrasecap_jax.errors import UserError
 
@@ -60,9 +64,7 @@ class _Photos:
 
 
 def read_coco(options: ReadOptions) -> Dataset:
-    prepared = (
-        find_prepared_coco(pathlib.Path(options.path).expanduser().absolute()) if options.path else None
-    )
+    prepared = find_prepared_coco(user_path(options.path)) if options.path else None
     if options.path and not prepared:
         return _read_files(options)
     if options.coco_test_server:
@@ -84,11 +86,9 @@ def _read_files(options: ReadOptions) -> Dataset:
         examples = [photos.example(entry) for entry in parse_coco(content, path)]
         dataset = randomly_split_dataset("coco", examples, options.split_seed, _HELD_OUT)
         dataset.provenance["restval"] = False
-    return (
-        _for_test_server(dataset, options.coco_test_server, path, photos)
-        if options.coco_test_server
-        else dataset
-    )
+    if options.coco_test_server:
+        return _for_test_server(dataset, options.coco_test_server, path, photos)
+    return dataset
 
 
 def _read_official(path: pathlib.Path, year: str, photos: _Photos, options: ReadOptions) -> Dataset:
@@ -97,8 +97,7 @@ def _read_official(path: pathlib.Path, year: str, photos: _Photos, options: Read
         for part in (f"train{year}", f"val{year}")
     )
     if karpathy := _beside(path, "dataset_coco.json"):
-        split_of = splits_of(parse_karpathy(read_json(karpathy), karpathy), karpathy)
-        return karpathy_dataset("coco", split_of, train + val, options.restval)
+        return karpathy_dataset("coco", read_splits(karpathy), train + val, options.restval)
     logger.warning(
         "dataset_coco.json does not lie beside %s, so the split is not Karpathy's and scores will not "
         "match published ones.",
@@ -106,9 +105,9 @@ def _read_official(path: pathlib.Path, year: str, photos: _Photos, options: Read
     )
     held_out = min(_HELD_OUT, len(val) // 2)
     splits = random_split(val, options.split_seed, val=held_out, test=held_out)
-    splits["train"] = train + splits["train"] if options.restval else train
+    splits |= {"train": train, "restval": splits["train"]}
     split = f"train{year}, with val and test drawn from val{year}, seed {options.split_seed}"
-    return build_dataset(splits, {"name": "coco", "split": split, "restval": options.restval})
+    return build_with_restval(splits, {"name": "coco", "split": split}, options.restval)
 
 
 def _for_test_server(dataset: Dataset, part: str, path: pathlib.Path, photos: _Photos) -> Dataset:

@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import pathlib
 
-from phrasecap_jax.data.caption_json import parse_karpathy
 from phrasecap_jax.data.caption_tables import parse_caption_table
 from phrasecap_jax.data.dataset import (
     SPLITS,
@@ -15,9 +14,9 @@ from phrasecap_jax.data.dataset import (
     randomly_split_dataset,
 )
 from phrasecap_jax.data.finding import find_captions, find_photo_folder, look_for
-from phrasecap_jax.data.karpathy import karpathy_dataset, splits_of
 from phrasecap_jax.data.readers import ReadOptions
-from phrasecap_jax.data.text_files import read_json, read_names, read_text
+from phrasecap_jax.data.sets.karpathy import karpathy_dataset, read_karpathy_file, read_splits
+from phrasecap_jax.data.text_files import read_names, read_text, unpacked_name
 from phrasecap_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -75,10 +74,8 @@ def read_flickr30k(options: ReadOptions) -> Dataset:
 def _read(layout: _Layout, options: ReadOptions) -> Dataset:
     path = find_captions(options.path, layout.caption_files + layout.karpathy_files)
     folder = find_photo_folder(options.images, path, layout.photo_folders)
-    if path.name.lower().endswith((".json", ".json.gz")):
-        entries = parse_karpathy(read_json(path), path)
-        listed = (Example(entry.id, photo_in(folder, entry.file), tuple(entry.captions)) for entry in entries)
-        return karpathy_dataset(layout.name, splits_of(entries, path), listed, options.restval)
+    if unpacked_name(path).endswith(".json"):
+        return read_karpathy_file(path, folder, options.restval, layout.name)
 
     captions = parse_caption_table(read_text(path), path)
     captions.pop(_STRAY_NAME, None)
@@ -90,7 +87,7 @@ def _read(layout: _Layout, options: ReadOptions) -> Dataset:
         splits = {split: [example(name) for name in names] for split, names in official.items()}
         return build_dataset(splits, {"name": layout.name, "split": "official"})
     if karpathy := look_for(path.parent, layout.karpathy_files):
-        split_of = splits_of(parse_karpathy(read_json(karpathy), karpathy), karpathy)
+        split_of = read_splits(karpathy)
         return karpathy_dataset(layout.name, split_of, map(example, map(str, split_of)), options.restval)
     logger.warning(
         "Neither %s nor %s lies beside %s, so the split is random and scores will not match published ones.",

@@ -13,10 +13,12 @@ from collections.abc import Sequence
 
 import filelock
 
-from phrasecap_jax.data.dataset import Dataset, build_dataset, file_name
-from phrasecap_jax.data.downloading import DownloadError, bytes_held, download, remote_sizes
+from phrasecap_jax.data.dataset import SPLITS, Dataset, file_name
+from phrasecap_jax.data.finding import user_path
 from phrasecap_jax.data.readers import ReadOptions
-from phrasecap_jax.data.tfds_records import Fields, read_records
+from phrasecap_jax.data.sets.downloading import DownloadError, bytes_held, download, remote_sizes
+from phrasecap_jax.data.sets.karpathy import build_with_restval
+from phrasecap_jax.data.sets.tfds_records import Fields, prepare, read_records
 from phrasecap_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -41,7 +43,7 @@ _USE_LOCAL_FILES = (
 
 def read_coco_through_tfds(options: ReadOptions) -> Dataset:
     data_dir = options.download_folder("tfds")
-    tfds_home = pathlib.Path(os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets")).expanduser()
+    tfds_home = user_path(os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets"))
     folder = find_prepared_coco(data_dir) or find_prepared_coco(tfds_home)
     return read_prepared_coco(folder or _download_and_prepare(data_dir, options.coco_mirror), options)
 
@@ -57,11 +59,9 @@ def find_prepared_coco(data_dir: pathlib.Path) -> pathlib.Path | None:
 def read_prepared_coco(folder: pathlib.Path, options: ReadOptions) -> Dataset:
     logger.info("Reading COCO from %s.", folder)
     splits = read_records(folder, Fields(), options.download_folder("tfds_index"))
-    restval = splits.pop("restval", [])
-    if splits.keys() != {"train", "val", "test"}:
+    if splits.keys() - {"restval"} != set(SPLITS):
         raise UserError(f"{folder} does not hold Karpathy's splits, but: {', '.join(splits)}.")
-    splits["train"] += restval if options.restval else []
-    return build_dataset(splits, {"name": "coco", "split": "karpathy", "restval": options.restval})
+    return build_with_restval(splits, {"name": "coco", "split": "karpathy"}, options.restval)
 
 
 def _download_and_prepare(data_dir: pathlib.Path, mirror: str) -> pathlib.Path:
@@ -131,16 +131,13 @@ def _is_sound_zip(path: pathlib.Path) -> bool:
 
 
 def _prepare(paths: Sequence[pathlib.Path], data_dir: pathlib.Path) -> pathlib.Path:
-    from phrasecap_jax.data.coco_builder import PhrasecapCoco, tfds
+    from phrasecap_jax.data.sets.coco_builder import PhrasecapCoco
 
     with contextlib.ExitStack() as stack:
         captions, *photos = (stack.enter_context(zipfile.ZipFile(path)) for path in paths)
         if "dataset_coco.json" not in captions.namelist():
             raise UserError(f"{paths[0]} holds no dataset_coco.json. Check --config.data.coco_mirror.")
-        builder = PhrasecapCoco(captions, photos, data_dir)
-        with contextlib.redirect_stdout(None):  # TFDS announces a download of its own there
-            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
-    return pathlib.Path(builder.data_dir)
+        return prepare(PhrasecapCoco(captions, photos, data_dir))
 
 
 def _in_units(size: int) -> str:

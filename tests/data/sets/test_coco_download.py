@@ -10,8 +10,8 @@ import zipfile
 
 import pytest
 
-from phrasecap_jax.data import coco_download, downloading, tfds_records
 from phrasecap_jax.data.readers import ReadOptions, read_dataset
+from phrasecap_jax.data.sets import coco_download, downloading, tfds_records
 from phrasecap_jax.errors import UserError
 
 pytest.importorskip("array_record")

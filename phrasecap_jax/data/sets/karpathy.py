@@ -2,7 +2,7 @@
 
 import logging
 import pathlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from phrasecap_jax.data.caption_json import Entry, parse_karpathy
@@ -14,17 +14,23 @@ from phrasecap_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
 
+_PHOTO_FOLDERS = ("images", "imgs", "Flicker8k_Dataset", "flickr30k-images")
+
 
 def read_karpathy(options: ReadOptions) -> Dataset:
     path = find_captions(options.path, ["dataset_*.json", "dataset.json"])
-    content = read_json(path)
-    entries = parse_karpathy(content, path)
-    folder = find_photo_folder(
-        options.images, path, ["images", "imgs", "Flicker8k_Dataset", "flickr30k-images"]
-    )
-    examples = (Example(entry.id, photo_in(folder, entry.file), tuple(entry.captions)) for entry in entries)
-    name = str(content.get("dataset") or "karpathy")
-    return karpathy_dataset(name, splits_of(entries, path), examples, options.restval)
+    return read_karpathy_file(path, find_photo_folder(options.images, path, _PHOTO_FOLDERS), options.restval)
+
+
+def read_karpathy_file(path: pathlib.Path, photos: pathlib.Path, restval: bool, name: str = "") -> Dataset:
+    entries = parse_karpathy(content := read_json(path), path)
+    examples = (Example(entry.id, photo_in(photos, entry.file), tuple(entry.captions)) for entry in entries)
+    name = name or str(content.get("dataset") or "karpathy")
+    return karpathy_dataset(name, splits_of(entries, path), examples, restval)
+
+
+def read_splits(path: pathlib.Path) -> dict[str | int, str]:
+    return splits_of(parse_karpathy(read_json(path), path), path)
 
 
 def splits_of(entries: Iterable[Entry], path: pathlib.Path) -> dict[str | int, str]:
@@ -52,10 +58,15 @@ def karpathy_dataset(
             unlisted.append(example.id)
     if unlisted:
         logger.warning("Left out images that are in none of Karpathy's splits: %s.", first_few(unlisted))
-    spare = splits.pop("restval")
-    if restval:
-        splits["train"] += spare
-    provenance: dict[str, Any] = {"name": name, "split": "karpathy"}
-    if spare or name == "coco":
-        provenance["restval"] = restval
-    return build_dataset(splits, provenance)
+    return build_with_restval(splits, {"name": name, "split": "karpathy"}, restval)
+
+
+def build_with_restval(
+    splits: Mapping[str, list[Example]], provenance: dict[str, Any], restval: bool
+) -> Dataset:
+    """The images of a split called restval train if asked to, and are otherwise left out."""
+    spare = splits.get("restval", [])
+    if spare or provenance["name"] == "coco":
+        provenance = provenance | {"restval": restval}
+    train = splits["train"] + spare if restval else splits["train"]
+    return build_dataset({"train": train, "val": splits["val"], "test": splits["test"]}, provenance)

@@ -6,7 +6,7 @@ import re
 
 from phrasecap_jax.data.caption_tables import parse_caption_table
 from phrasecap_jax.data.dataset import Dataset, Example, file_name, photo_in, randomly_split_dataset
-from phrasecap_jax.data.finding import find_captions, find_photo_folder
+from phrasecap_jax.data.finding import find_captions, find_photo_folder, user_path
 from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.data.text_files import parsing_html, read_text
 from phrasecap_jax.errors import UserError
@@ -16,7 +16,7 @@ _DESCRIPTION = re.compile(r"<DESCRIPTION>(.*?)(?=</?[A-Z]+>|\Z)", re.DOTALL | re
 
 
 def read_iapr_tc12(options: ReadOptions) -> Dataset:
-    path = pathlib.Path(options.path).expanduser().absolute()
+    path = user_path(options.path)
     if not options.path or not any(path.glob("*/*.eng")):
         path = find_captions(options.path, _ANNOTATIONS)
     if path.is_dir():

@@ -56,6 +56,14 @@ def import_tfds() -> Any:
     return tfds
 
 
+def prepare(builder: Any) -> pathlib.Path:
+    with contextlib.redirect_stdout(None):  # TFDS announces its work there, where results belong
+        builder.download_and_prepare(
+            download_config=import_tfds().download.DownloadConfig(try_download_gcs=False)
+        )
+    return pathlib.Path(builder.data_dir)
+
+
 def read_records(
     folder: pathlib.Path, fields: Fields, index_folder: pathlib.Path
 ) -> dict[str, list[Example]]:
@@ -63,9 +71,8 @@ def read_records(
     _need_tfds()
     try:
         stamps = [PhotoFile(path).stamp() for path in sorted(folder.iterdir())]
-        index_path = (
-            index_folder / f"{hashlib.sha256(json.dumps([stamps, fields]).encode()).hexdigest()}.json"
-        )
+        key = hashlib.sha256(json.dumps([stamps, fields]).encode()).hexdigest()
+        index_path = index_folder / f"{key}.json"
         try:
             index = files.read_json(index_path)
         except (FileNotFoundError, files.DamagedFile):
@@ -90,24 +97,31 @@ def read_records(
 
 
 def _build_index(folder: pathlib.Path, fields: Fields) -> dict[str, dict[str, list[Any]]]:
+    shards, index = _shards(folder), dict[str, dict[str, list[Any]]]()
+    for split, name, length in tqdm.tqdm(shards, "Listing captions", unit=" files", disable=None):
+        with _damage_as_os_error(shard := str(folder / name)):
+            rows = [[place, *_describe(_parse(record), fields)] for place, record in _scan(shard)]
+            if len(rows) != length:
+                raise ValueError(f"it holds {len(rows)} of its {length} records")
+        index.setdefault(split, {})[name] = rows
+    return index
+
+
+def _shards(folder: pathlib.Path) -> list[tuple[str, str, int]]:
+    """Each record file's split, name and number of records."""
+    tfds = import_tfds()
     try:
-        info = import_tfds().builder_from_directory(folder).info
+        info = tfds.builder_from_directory(folder).info
+        shards = [
+            (name, *shard)
+            for name, split in info.splits.items()
+            for shard in zip(split.filenames, split.shard_lengths, strict=True)
+        ]
     except Exception as error:  # TFDS has no common base for its errors
-        raise UserError(f"{folder} is not a prepared TFDS data set: {error}") from error
+        raise UserError(f"{folder} is not a prepared TFDS data set: {error!s:.200}") from error
     if info.file_format is not None and info.file_format.value not in ("array_record", "tfrecord"):
         raise UserError(f"{folder} is in {info.file_format.value} format. Prepare it as array_record.")
-    index: dict[str, dict[str, list[Any]]] = {split: {} for split in info.splits}
-    with tqdm.tqdm(desc="Listing captions", total=info.splits.total_num_examples, disable=None) as bar:
-        for split, split_info in info.splits.items():
-            for name, length in zip(split_info.filenames, split_info.shard_lengths, strict=True):
-                shard = str(folder / name)
-                with _damage_as_os_error(shard):
-                    rows = [[place, *_describe(_parse(record), fields)] for place, record in _scan(shard)]
-                    if len(rows) != length:
-                        raise ValueError(f"it holds {len(rows)} of its {length} records")
-                index[split][name] = rows
-                bar.update(length)
-    return index
+    return shards
 
 
 def _describe(features: Mapping[str, Any], fields: Fields) -> tuple[str | int, str, list[str]]:

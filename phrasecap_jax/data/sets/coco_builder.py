@@ -11,9 +11,9 @@ import tqdm
 
 from phrasecap_jax.data.caption_json import Entry, parse_karpathy
 from phrasecap_jax.data.dataset import file_name
-from phrasecap_jax.data.karpathy import splits_of
+from phrasecap_jax.data.sets.karpathy import splits_of
+from phrasecap_jax.data.sets.tfds_records import import_tfds
 from phrasecap_jax.data.text_files import parse_json
-from phrasecap_jax.data.tfds_records import import_tfds
 
 tfds = import_tfds()
 
@@ -70,9 +70,7 @@ class PhrasecapCoco(tfds.core.ShardBasedBuilder):  # type: ignore[name-defined]
             name = file_name(entry.file)
             archive, member = self._photos.get(name, (None, ""))
             record = {
-                "image": archive.read(member)
-                if archive
-                else b"",  # a missing photo is counted when it is read
+                "image": archive.read(member) if archive else b"",  # counted as missing when it is read
                 "image/filename": name,
                 "image/id": entry.id,
                 "captions": {"text": entry.captions},

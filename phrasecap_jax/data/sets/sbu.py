@@ -8,7 +8,7 @@ from phrasecap_jax.data.caption_json import field
 from phrasecap_jax.data.dataset import Dataset, Example, Photo, file_name, photo_in, randomly_split_dataset
 from phrasecap_jax.data.finding import find_captions, find_photo_folder, look_for, names_in
 from phrasecap_jax.data.readers import ReadOptions
-from phrasecap_jax.data.text_files import parsing_html, read_json, read_lines
+from phrasecap_jax.data.text_files import parsing_html, read_json, read_lines, unpacked_name
 from phrasecap_jax.errors import UserError
 
 _CAPTIONS = "SBU_captioned_photo_dataset_captions.txt"
@@ -42,7 +42,7 @@ def _read_examples(path: pathlib.Path, folder: pathlib.Path) -> list[Example]:
 
 
 def _read_pairs(path: pathlib.Path) -> tuple[list[str], list[str]]:
-    if path.name.lower().endswith((".json", ".json.gz")):
+    if unpacked_name(path).endswith(".json"):
         content = read_json(path)
         urls, captions = (field(content, key, (list,), str(path)) for key in ("image_urls", "captions"))
         if not all(isinstance(text, str) for texts in (urls, captions) for text in texts):
