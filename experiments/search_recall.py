@@ -30,7 +30,7 @@ def rankings(run: Run, name: str) -> dict[str, str]:
     )
     index = searching.PhraseIndex(model.language.phrases)
     weights = np.stack([index.weights(index.words(query)[0]) for query in queries])
-    by_phrases = weights @ searching.comparable_scores(model, x).T
+    by_phrases = searching.phrase_match(model, x, weights)
     found = {"phrase scores": recalls(by_phrases)}
     options = model.config.features  # stored features may be another encoder's
     if encoders.reads_text(options) and encoders.describe(options).feature_size == x.shape[1]:

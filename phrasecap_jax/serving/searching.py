@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 FOREIGN_WORD = 0.25  # a phrase's weight falls by this factor for each of its words that the query lacks
 TEXT_SHARE = 0.6  # of the text tower, for known words: the least that does about as well on validation as any
 MOST_CHARACTERS = 2000
+SCORED_TOGETHER = 128  # images, whose scores then stay in the processor's cache
 
 
 class PhraseIndex:
@@ -48,18 +49,19 @@ class PhraseIndex:
         return (votes / max(len(words), 1)).astype(np.float32)
 
 
-def comparable_scores(
-    model: Model, x: Float[np.ndarray, "images size"]
-) -> Float[np.ndarray, "images phrases"]:
-    """The log-softmax of each image's standardised phrase scores, whatever the scorer's own scale.
+def phrase_match(
+    model: Model, x: Float[np.ndarray, "images size"], weights: Float[np.ndarray, "*queries phrases"]
+) -> Float[np.ndarray, "*queries images"]:
+    """weights @ log softmax(z), where z is an image's standardised phrase scores, whatever the scorer's scale.
 
-    Without it, the photos that score high for everything would match any query.
+    With raw scores, the photos that score high for everything would match any query.
     """
-    scores = model.scores(x)
-    scores -= scores.max(axis=1, keepdims=True)
-    scores /= scores.std(axis=1, keepdims=True).clip(min=1e-6)
-    scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
-    return scores
+    z = model.scores(x)  # changed in place, as copies would take longer than the scoring
+    z -= z.mean(axis=1, keepdims=True)
+    z *= (np.vecdot(z, z)[:, None] / z.shape[1] + 1e-12) ** -0.5
+    z -= z.max(axis=1, keepdims=True)
+    weighted = weights @ z.T
+    return weighted - weights.sum(axis=-1, keepdims=True) * np.log(np.exp(z, out=z).sum(axis=1))
 
 
 def standardised(scores: Float[np.ndarray, "... n"]) -> Float[np.ndarray, "... n"]:
@@ -99,7 +101,8 @@ def match(
     by_phrases: list[float] = []
     by_text: list[float] = []
     for x in blocks:
-        by_phrases.extend(comparable_scores(model, x) @ weights)
+        for start in range(0, len(x), SCORED_TOGETHER):
+            by_phrases.extend(phrase_match(model, x[start : start + SCORED_TOGETHER], weights))
         if text is not None:
             by_text.extend(unit_length(x) @ text)
     if not by_text:

@@ -217,7 +217,8 @@ def test_search_scores_do_not_depend_on_the_scorers_scale():
     scores = np.random.default_rng(0).normal(size=(4, 30))
     model = types.SimpleNamespace(scores=lambda x: x * [[1], [10], [0.1], [1]] + [[0], [0], [5], [-5]])
     expected = scipy.special.log_softmax(scipy.stats.zscore(scores, axis=1), axis=1)
-    np.testing.assert_allclose(searching.comparable_scores(model, scores), expected)
+    weights = np.random.default_rng(1).random((3, 30))
+    np.testing.assert_allclose(searching.phrase_match(model, scores, weights), weights @ expected.T)
 
 
 def test_train_recalls_how_to_read_a_sheet(clean_data, truth, tmp_path):
