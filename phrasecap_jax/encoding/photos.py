@@ -75,17 +75,15 @@ class PhotoEncoder:
     ) -> StoredRows:
         """Encodes the photos that the cache lacks, and returns a row for every photo that could be read."""
         stored = self.store.find(digests)
-        lacking = {
-            digests[place]: place for place in np.flatnonzero(~stored.found).tolist() if digests[place]
-        }
+        absent = np.flatnonzero(~stored.found).tolist()
+        lacking = {digests[place]: place for place in absent if digests[place]}  # one of each set of copies
         if not lacking:
             return stored
         self._extract(photos, list(lacking.values()), problems, title)
         stored = self.store.find(digests)
         for place in np.flatnonzero(~stored.found).tolist():
-            problems.setdefault(
-                place, problems.get(lacking.get(digests[place], -1), "it changed while being read")
-            )
+            copy = lacking.get(digests[place], place)
+            problems.setdefault(place, problems.get(copy, "it changed while being read"))
         return stored
 
     @functools.cached_property
@@ -96,10 +94,8 @@ class PhotoEncoder:
     def features(self, pixels: encoders.Pixels) -> encoders.Features:
         """Checked before they are cached, as the encoder may be a config file's own."""
         features = np.asarray(self.network(pixels))
-        if (
-            features.shape != (wanted := (len(pixels), self.spec.feature_size))
-            or not np.isfinite(features).all()
-        ):
+        wanted = len(pixels), self.spec.feature_size
+        if features.shape != wanted or not np.isfinite(features).all():
             raise UserError(
                 f"The {self.options.encoder} encoder must give finite features of shape {wanted}, but gave "
                 f"shape {features.shape} with {np.count_nonzero(~np.isfinite(features))} NaNs or infinities."
@@ -108,12 +104,9 @@ class PhotoEncoder:
 
     def pixels(self, file: BinaryIO) -> np.ndarray:
         """Raises OSError, like a photo that cannot be read, if it is not one."""
-        from phrasecap_jax.data.images import UnreadablePhoto, decode_photo
+        from phrasecap_jax.data.images import decode_photo
 
-        try:
-            return decode_photo(file, self.spec.image_size)
-        except UnreadablePhoto as error:
-            raise OSError(str(error)) from error
+        return decode_photo(file, self.spec.image_size)
 
     def _decode(self, photo: Photo) -> tuple[str, np.ndarray]:
         """With the digest of the very file that is decoded, in case it has changed."""

@@ -62,14 +62,9 @@ def _through_cache(
     digests: Sequence[str],
     title: str,
 ) -> dict[int, Row]:
-    from phrasecap_jax.data.images import UnreadablePhoto
-
     def read(photo: Photo) -> Row:
-        try:
-            with opened(photo) as file:
-                return make(file)
-        except UnreadablePhoto as error:
-            raise OSError(str(error)) from error
+        with opened(photo) as file:
+            return make(file)
 
     lacking = [place for place in np.flatnonzero(~store.find(digests).found).tolist() if digests[place]]
     made = read_on_threads(read, photos, lacking, {}, ahead=64)

@@ -17,7 +17,7 @@ from PIL import ExifTags, Image
 from phrasecap_jax import cache
 from phrasecap_jax.data.dataset import Photo, PhotoFile
 from phrasecap_jax.data.feature_files import read_features
-from phrasecap_jax.data.images import UnreadablePhoto, decode_photo
+from phrasecap_jax.data.images import decode_photo
 from phrasecap_jax.data.photo_folders import photo_paths
 from phrasecap_jax.encoding.streaming import encoded_blocks
 from phrasecap_jax.errors import UserError
@@ -117,7 +117,7 @@ def _photo(item: pathlib.Path | Image.Image, place: int, size: int) -> Photo:
     try:
         # It goes the way of a file, and shrinks at once, since many photos wait for the encoder at a time.
         return _PhotoInMemory(str(place), _as_file(Image.fromarray(decode_photo(_as_file(item), size))))
-    except (UnreadablePhoto, OSError, ValueError) as error:  # Pillow reads an opened file only now
+    except (OSError, ValueError) as error:  # Pillow reads an opened file only now
         return _PhotoInMemory(str(place), b"", str(error))
 
 
