@@ -161,7 +161,7 @@ def memory(scratch: pathlib.Path, counts: Sequence[int] = (5_000, 50_000)) -> No
     method = (
         f"`{COMMAND} memory`. `caption --output=a.csv` on one flat folder of small, distinct JPEGs. The encoder is "
         "the tests' stand-in, which averages colours, under a small `lebret` model; so the figures are those of "
-        f"all that surrounds the network. A CSV that is refreshed is held in memory. On {measuring.hardware()}."
+        f"all that surrounds the network. On {measuring.hardware()}."
     )
     measuring.write_table("speed_own_photos_memory", "Captioning many photos", method, rows)
 

@@ -107,6 +107,8 @@ def usage(name: str) -> str:
     shown = {f"--{flag.name}={flag.value}".rstrip("="): flag.help for flag in job.flags}
     if _CONFIG in job.flags:
         shown["--config.FIELD=VALUE"] = "change a field, such as data.path"
+    elif name in ("caption", "eval"):
+        shown["--config.FIELD=VALUE"] = "change a field, such as decoder.beam_width"
     if not name:
         shown = {flag: help for flag, help in shown.items() if flag.startswith(("--config", "--workdir"))}
     lines += [f"  {flag:<22} {help}" for flag, help in shown.items()]

@@ -126,6 +126,12 @@ def test_a_model_of_features_needs_no_photos(job, command, data, model, tmp_path
     assert all(name.startswith("train_") for name, _ in support_of(page))
 
 
+def test_a_page_takes_the_scores_that_are_stored(command, trained, path, monkeypatch):
+    monkeypatch.setattr(Benchmark, "evaluate", None)
+    out = command("eval", f"--workdir={trained}", f"--html={path}").out
+    assert read_page(path)["scores"]["cider"] == json.loads(out)["cider"]
+
+
 def test_mistakes_are_refused_before_any_work(command, trained, path):
     shutil.rmtree(trained / "eval")
     path.write_text("my notes")
