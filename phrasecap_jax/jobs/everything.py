@@ -14,8 +14,7 @@ def run(request: Request) -> None:
     if not hosts.is_first():
         return
     model = Model.load(workdir)
-    held_out = [split for name in ("val", "test") if (split := prepared.splits[name]).examples]
-    benchmarks = [Benchmark(split, prepared.dataset) for split in held_out]
+    benchmarks = [Benchmark.of(prepared, name) for name in ("val", "test") if prepared.splits[name].examples]
     rows = []
     for benchmark in benchmarks:
         scores = benchmark.evaluate_once(model)
