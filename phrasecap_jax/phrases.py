@@ -27,7 +27,7 @@ class Caption(NamedTuple):
     words: tuple[str, ...]
     phrases: tuple[int, ...]  # the scored phrases that it uses, in order
     relaxation: str = ""  # the last constraint that had to go before a sentence survived
-    value: float = 0.0  # of what the agreement decoder maximises, in units of CIDEr
+    value: float = 0.0  # in units of CIDEr, from a decoder that gives values
 
     @property
     def text(self) -> str:

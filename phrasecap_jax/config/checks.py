@@ -82,7 +82,7 @@ def check(config: ConfigDict, *, for_training: bool = True) -> None:
     if for_training:
         models.check(options(config.model, models.ModelOptions))
         _check_word_vectors(config.word_vectors)
-        if config.model.meanings and config.decoder.name != "agreement":
+        if config.model.meanings and not decoders.DECODERS[config.decoder.name].gives_values:
             raise UserError("model.meanings needs the agreement decoder, as in the consensus recipes.")
 
 

@@ -40,12 +40,10 @@ class Clashes(NamedTuple):
         self, words: Int[np.ndarray, "length n"]
     ) -> tuple[Float[np.ndarray, " n"], Float[np.ndarray, " n"]]:
         """The last word's summed skip and rival shortfalls with the words before it, from the start mark."""
-        size = len(self.rivals)
-        last, (skips, rivals) = (
-            words[-1].clip(0, size - 1).astype(int),
-            np.zeros((2, words.shape[1]), np.float32),
-        )
-        for place, earlier in enumerate(words[:-1].clip(0, size - 1)):
+        size, (skips, rivals) = len(self.rivals), np.zeros((2, words.shape[1]), np.float32)
+        common = words.clip(0, size - 1)
+        last = common[-1].astype(int)
+        for place, earlier in enumerate(common[:-1]):  # row by row, which stays in cache
             pair, distance = np.multiply(earlier, size, dtype=int), len(words) - 1 - place
             pair += last
             rivals += self.rivals.take(pair)

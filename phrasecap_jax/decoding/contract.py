@@ -25,7 +25,8 @@ class Corpus(NamedTuple):
 
 class Decoder(Protocol):
     extractor: ClassVar[str]  # the phrases that it needs: "chunks", "pairs" or "ngrams"
-    gives_values: ClassVar[bool] = False  # whether `Caption.value` says how good it expects a caption to be
+    # Whether `Caption.value` says how good it expects a caption to be. Confidence and meanings build on that.
+    gives_values: ClassVar[bool] = False
     words: Sequence[str]  # all that it can say
 
     @staticmethod

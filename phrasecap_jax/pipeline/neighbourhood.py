@@ -3,6 +3,7 @@
 from ml_collections import ConfigDict
 
 from phrasecap_jax import cache, files
+from phrasecap_jax.decoding.decoders import DECODERS
 from phrasecap_jax.pipeline.confidence import Familiarity
 from phrasecap_jax.pipeline.explaining import Support
 from phrasecap_jax.pipeline.language import language_key
@@ -22,6 +23,6 @@ def neighbourhood_parts(config: ConfigDict, prepared: Prepared) -> dict[str, fil
 
     entry = cache.key(prepared.features_key, language_key(config, train.examples))
     parts = {"support": cache.remember("support", entry, support)}
-    if config.decoder.name == "agreement":
+    if DECODERS[config.decoder.name].gives_values:
         parts["familiarity"] = cache.remember("familiarity", prepared.features_key, familiarity)
     return parts

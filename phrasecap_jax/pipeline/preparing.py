@@ -13,6 +13,7 @@ from ml_collections import ConfigDict
 
 from phrasecap_jax import cache, files, tokens
 from phrasecap_jax.data.dataset import SENTENCES, Dataset, first_few
+from phrasecap_jax.decoding.decoders import DECODERS
 from phrasecap_jax.encoding.photos import PhotoEncoder
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.features import Features
@@ -106,7 +107,7 @@ def prepare(config: ConfigDict) -> Prepared:
 
 
 def _without_photos(config: ConfigDict, dataset: Dataset) -> Prepared:
-    if not (config.decoder.name == "agreement" and encoders.reads_text(config.features)):
+    if not (DECODERS[config.decoder.name].gives_values and encoders.reads_text(config.features)):
         raise UserError(
             f"{config.data.path} holds sentences and no photos, which takes a consensus recipe and an encoder "
             "with a text tower, such as siglip."
