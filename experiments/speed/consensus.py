@@ -1,16 +1,12 @@
-"""The consensus recipe: the whole command and the decoder beside an LSTM's."""
+"""The consensus recipe's whole command beside an LSTM's training."""
 
-import argparse
 import pathlib
 import tempfile
 
 from experiments.cells import ENCODER_NAMES, percent
-from experiments.consensus_runs import QUICK
-from experiments.measuring import best_seconds, hardware, run_command, write_table
+from experiments.measuring import hardware, run_command, write_table
 from experiments.setting import Setting
 from phrasecap_jax import files
-from phrasecap_jax.config.defaults import options
-from phrasecap_jax.decoding.options import DecoderOptions
 from phrasecap_jax.pipeline.preparing import prepare
 
 LSTM_ENCODERS = ("vgg16",)  # each takes twenty minutes
@@ -64,7 +60,7 @@ def command() -> None:
                 }
             )
     method = (
-        f"`python -m experiments.speed.consensus command` on {hardware()}. Ours is one run of the main job on Flickr8k, "
+        f"`python -m experiments.speed.consensus` on {hardware()}. Ours is one run of the main job on Flickr8k, "
         "from stored features and an empty cache to scored captions of val and test, without METEOR. The first look "
         "sets `phrases.max_ngrams=10000` and `train.epochs=6`. The LSTM's time runs from its first step to the end of "
         "its best epoch, without start-up or decoding. It was cut off after 1,250 s, which can only have shortened that "
@@ -73,36 +69,5 @@ def command() -> None:
     write_table("speed_consensus_command", "The consensus recipe's whole command", method, rows)
 
 
-def decoder() -> None:
-    from experiments.speed import decoders
-
-    run = Setting().train(Setting().config("consensus", QUICK, "vgg16"))
-    features = run.prepared.splits["val"].features.read(slice(None))
-    searches = {
-        decoders.LSTM: decoders.lstm_search(run.model),
-        "`agreement`": decoders.phrase_search(
-            run.model, features, options(run.model.config.decoder, DecoderOptions)
-        ),
-    }
-    seconds = best_seconds(searches)
-    rows = [
-        {
-            "Decoder": name,
-            "Photos/s": f"{len(features) / own:,.0f}",
-            "× LSTM": f"{seconds[decoders.LSTM] / own:.1f}",
-        }
-        for name, own in seconds.items()
-    ]
-    method = (
-        f"`python -m experiments.speed.consensus decoder` on {hardware()}. Flickr8k's 1,000 validation photos, from "
-        "VGG-16 features to captions, phrase scoring included; best of three. The LSTM is that of "
-        "[the other decoders' benchmark](speed_decoders.md)."
-    )
-    write_table("speed_consensus_decoder", "The agreement decoder's speed", method, rows)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (command, decoder)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parts[parser.parse_args().part]()
+    command()

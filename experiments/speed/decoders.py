@@ -1,8 +1,9 @@
-"""Both papers' decoders beside an LSTM's beam search, on Flickr8k's validation photos.
+"""The decoders beside an LSTM's beam search, on Flickr8k's validation photos.
 
-python -m experiments.speed.decoders LEBRET_WORKDIR COSMOS_WORKDIR
+python -m experiments.speed.decoders WORKDIR...
 """
 
+import dataclasses
 import pathlib
 import sys
 from collections.abc import Callable
@@ -12,10 +13,11 @@ import numpy as np
 from jaxtyping import Float
 
 from experiments import measuring
+from experiments.cells import ENCODER_NAMES
 from experiments.lstm_peer import BLOCK, Lstm
-from phrasecap_jax.decoding.decoders import DECODERS, DecoderOptions
+from phrasecap_jax.config import fields
 from phrasecap_jax.metrics.scores import References, score_captions
-from phrasecap_jax.phrases import Caption
+from phrasecap_jax.phrases import Caption, Wishes
 from phrasecap_jax.pipeline.evaluation import Benchmark
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.pipeline.preparing import prepare
@@ -27,6 +29,7 @@ LSTM = "LSTM, beam 3"
 VARIANTS: dict[str, list[dict[str, Any]]] = {
     "phrase_beam": [{}, {"cut": "product"}, {"rerank": False}, {"min_noun_phrases": 3}, {"beam_width": 1000}],
     "multistack": [{}, {"estimated_phrases": 20}, {"length_deviation": 2.0}, {"stack_size": 100}],
+    "agreement": [{}],
 }
 
 Search = Callable[[], list[Caption]]  # from features to every photo's caption
@@ -42,11 +45,12 @@ def lstm_search(model: Model) -> Search:
 
 
 def phrase_search(
-    model: Model, features: Float[np.ndarray, "images size"], options: DecoderOptions
+    model: Model, features: Float[np.ndarray, "images size"], variant: dict[str, Any]
 ) -> Search:
-    decoder = DECODERS[options.name](model.language.phrases, model.language.language_model, options)
+    changes = {f"decoder.{field}": value for field, value in variant.items()}
+    model = dataclasses.replace(model, config=fields.overridden(model.config, changes))
     blocks = np.split(features, range(BLOCK, len(features), BLOCK))
-    return lambda: [caption for block in blocks for caption in decoder.decode(model.head.scores(block))]
+    return lambda: [own[0] for x in blocks for own in model.ranked(x, model.scores(x), Wishes())]
 
 
 def main(*workdirs: str) -> None:
@@ -54,10 +58,12 @@ def main(*workdirs: str) -> None:
     searches, references = {LSTM: lstm_search(models[0])}, {}
     for model in models:
         val, name = Benchmark.read(model, "val"), model.config.decoder.name
-        features = val.split.features.read(slice(None))
+        features = val.split.features.read(slice(None)).astype(np.float32)
+        title = f"`{name}` on {ENCODER_NAMES[model.config.features.encoder]}"
+        title += ", with meanings" if model.meanings else ""
         for variant in VARIANTS[name]:
-            label = ", ".join([f"`{name}`", *(f"`{field}={value}`" for field, value in variant.items())])
-            searches[label] = phrase_search(model, features, DecoderOptions(name=name, **variant))
+            label = ", ".join([title, *(f"`{field}={value}`" for field, value in variant.items())])
+            searches[label] = phrase_search(model, features, variant)
             references[label] = val.references
 
     said: dict[str, list[Caption]] = {}
@@ -77,9 +83,9 @@ def main(*workdirs: str) -> None:
     measuring.write_table(
         "speed_decoders",
         "Decoders: speed, and what their settings do",
-        "`python -m experiments.speed.decoders LEBRET_WORKDIR COSMOS_WORKDIR`, with the two recipes trained "
-        "on Flickr8k's VGG-16 features. The 1,000 validation photos go from features to captions in blocks "
-        f"of {BLOCK}, phrase scoring included; best of three. Settings are the defaults but for those named. "
+        "`python -m experiments.speed.decoders WORKDIR...`, with each recipe trained on Flickr8k; the row with "
+        "meanings is `consensus_best`. The 1,000 validation photos go from features to captions in blocks "
+        f"of {BLOCK}, phrase scoring included; best of three. Settings are the recipe's but for those named. "
         f"The LSTM (PyTorch, 512 units) trained for only {LSTM_STEPS} steps, so its captions are not scored. "
         "Its time follows each block's longest caption; these had "
         f"{', '.join(map(str, lengths.max(axis=1)))} words. {measuring.hardware()}.",
@@ -88,7 +94,7 @@ def main(*workdirs: str) -> None:
 
 
 def quality(captions: list[Caption], references: References) -> dict[str, str]:
-    scores = score_captions([" ".join(caption.words) for caption in captions], references)
+    scores = score_captions([caption.text for caption in captions], references)
     return {
         column: " / ".join(f"{100 * scores[f'bleu{n}{suffix}']:.1f}" for n in (1, 2, 3, 4))
         for column, suffix in (("BLEU 1 to 4", ""), ("Without brevity penalty", "_no_penalty"))
