@@ -21,7 +21,6 @@ from phrasecap_jax.pipeline.splits import Split
 
 MIN_COUNT = 5
 PATIENCE = 2  # epochs
-MOST_SECONDS = 1250  # after which no epoch starts
 BLOCK = 250  # photos that are searched at once
 
 
@@ -65,11 +64,11 @@ class Lstm:
             self.optimizer.step()
         self.model.eval()
 
-    def fit(self, val: Split) -> tuple[int, float]:
+    def fit(self, val: Split, most_seconds: float = np.inf) -> tuple[int, float]:
         """Keeps the epoch with the least validation loss, and returns its number and the seconds until then."""
         began, best = time.perf_counter(), dict[str, Any](loss=np.inf, epoch=0)
         for epoch in itertools.count(1):
-            if epoch > best["epoch"] + PATIENCE or time.perf_counter() - began > MOST_SECONDS:
+            if epoch > best["epoch"] + PATIENCE or time.perf_counter() - began > most_seconds:
                 break
             self.epoch()
             with torch.no_grad():

@@ -50,22 +50,18 @@ def hardware() -> str:
     return f"{cpu['brand_raw']}, {cpu['count']} cores ({', '.join(extensions) or platform.machine()})"
 
 
+def markdown_table(rows: Sequence[Mapping[str, object]]) -> str:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    cells = [columns, ["---"] * len(columns), *([str(row.get(c, "")) for c in columns] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
 def write_table(
     name: str, title: str, method: str, rows: Sequence[Mapping[str, object]], folder: pathlib.Path = RESULTS
 ) -> None:
     """Prints a Markdown table, and saves it as NAME.md."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    cells = [columns, ["---"] * len(columns), *([str(row.get(c, "")) for c in columns] for row in rows)]
-    page = "\n".join([f"# {title}", "", method, "", *(f"| {' | '.join(line)} |" for line in cells), ""])
-    print(page)
+    print(page := f"# {title}\n\n{method}\n\n{markdown_table(rows)}\n")
     (folder / f"{name}.md").write_text(page, encoding="utf-8")
-
-
-def read_table(name: str) -> list[dict[str, str]]:
-    """The rows that `write_table` saved in results/NAME.md."""
-    lines = (RESULTS / f"{name}.md").read_text(encoding="utf-8").splitlines()
-    columns, _, *rows = (line[2:-2].split(" | ") for line in lines if line.startswith("| "))
-    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 class Run(NamedTuple):

@@ -11,6 +11,7 @@ from experiments import cells, measuring, runs
 from experiments.compared.plot import Point, quality_against_time
 from experiments.runs import Output, Run, Skip
 from experiments.setting import Setting, main
+from experiments.speed import consensus, figures
 from phrasecap_jax import files
 from phrasecap_jax.config import fields
 from phrasecap_jax.config.loading import load_config
@@ -20,7 +21,6 @@ from phrasecap_jax.metrics.scores import score_captions
 RECIPES = ("lebret", "cosmos", "consensus")
 ENCODERS = ("vgg16", "siglip")
 PEERS = {"lstm": "LSTM", "nearest_neighbour": "Nearest neighbour"}
-LSTM_TABLE = "speed_consensus_command"
 
 
 class System(NamedTuple):
@@ -69,7 +69,7 @@ def peers(setting: Setting, encoder: str, ours: Run) -> dict[str, System]:
 
 
 def lstm_seconds(encoder: str) -> float | None:
-    for row in measuring.read_table(LSTM_TABLE):
+    for row in figures.read(consensus.TITLE):
         if row["Features"] == cells.ENCODER_NAMES[encoder] and row.get("System", "").startswith("LSTM"):
             return float(row["Seconds"].replace(",", ""))
     return None
@@ -122,9 +122,8 @@ def run(setting: Setting) -> None:
         "intervals, paired for the difference. New captions are those that no training caption equals. Training is "
         f"the wall-clock time of one `train` job on {hardware}, from an empty cache, with start-up, phrases and compilation"
         f"{' but from stored features' if config.features.path else ' and the encoding of photos'}. "
-        "The peers' captions are stored outputs. The LSTM's time, to its best epoch, is from another run of it, in "
-        f"[its benchmark]({LSTM_TABLE}.md). A system with no time is drawn as a line: a nearest "
-        "neighbour does not train, and the LSTM was timed on one encoder only."
+        "The peers' captions are stored outputs. The LSTM's time, to its best epoch, is the lower bound in "
+        "[its benchmark](../../docs/performance.md). A nearest neighbour does not train, and is drawn as a line."
         + setting.write_plot("compared_recipes", quality_against_time(points))
     )
     setting.write_table("compared_recipes", "The recipes and their peers", method, rows)

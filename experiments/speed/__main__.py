@@ -1,4 +1,4 @@
-"""Runs benchmarks, each in a process of its own, and rewrites their tables in experiments/results/.
+"""Runs benchmarks, each in a process of its own, and rewrites their tables in docs/performance.md.
 
 Name some parts, or none for all. "jobs" stands for all that start with it. The machine must be otherwise idle.
 """

@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 
 from experiments import measuring
 from experiments.chunker import corpora
+from experiments.speed import figures
 from phrasecap_jax.chunker.tagger import Tagger
 from phrasecap_jax.text.chunks import chunk_phrases
 from phrasecap_jax.tokens import tokenize
@@ -39,10 +40,10 @@ def speed(tagger: Tagger) -> None:
         for name, taken in seconds.items()
     ]
     method = (
-        f"`python -m experiments.speed.chunker` on {measuring.hardware()}. {TIMED:,} of Flickr30k's "
+        f"{TIMED:,} of Flickr30k's "
         "validation captions, already tokenised, on one thread each; best of three, without loading."
     )
-    measuring.write_table("speed_chunker", "Chunking speed", method, rows)
+    figures.write("chunker.rate", "The chunker", method, rows)
 
 
 def memory(tagger: Tagger) -> None:
@@ -54,11 +55,11 @@ def memory(tagger: Tagger) -> None:
         rows.append({"Captions": f"{size:,}", "Peak": f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB"})
         tracemalloc.stop()
     method = (
-        "`python -m experiments.speed.chunker --memory`. What Python and NumPy allocate, by `tracemalloc`, "
+        "What Python and NumPy allocate, by `tracemalloc`, "
         f"while tokens become phrases. The input is {len(corpus):,} of Flickr30k's and COCO's captions, "
         "repeated."
     )
-    measuring.write_table("speed_chunker_memory", "Chunking memory", method, rows)
+    figures.write("chunker.memory", "The chunker's memory", method, rows)
 
 
 def main() -> None:

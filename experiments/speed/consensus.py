@@ -4,12 +4,14 @@ import pathlib
 import tempfile
 
 from experiments.cells import ENCODER_NAMES, percent
-from experiments.measuring import hardware, run_command, write_table
+from experiments.measuring import run_command
 from experiments.setting import Setting
+from experiments.speed import figures
 from phrasecap_jax import files
 from phrasecap_jax.pipeline.preparing import prepare
 
-LSTM_ENCODERS = ("vgg16",)  # each takes twenty minutes
+TITLE = "The consensus recipe beside an LSTM"
+LSTM_SECONDS = {"vgg16": 1250, "siglip": 1250}  # after which no epoch starts
 VARIANTS = {"defaults": {}, "first look": {"phrases.max_ngrams": 10_000, "train.epochs": 6}}
 
 
@@ -19,55 +21,45 @@ def lstm_training(encoder: str) -> dict[str, float]:
         from experiments.lstm_peer import Lstm
 
         splits = prepare(Setting().config("consensus", encoder=encoder)).splits
-        epoch, seconds = Lstm(splits["train"]).fit(splits["val"])
+        epoch, seconds = Lstm(splits["train"]).fit(splits["val"], LSTM_SECONDS[encoder])
         files.write_json(path, {"epoch": epoch, "seconds": seconds})
     return files.read_json(path)
 
 
-def command() -> None:
-    rows = []
-    for encoder in ("vgg16", "siglip"):
-        config, features = (
-            Setting().config("consensus", encoder=encoder),
-            {"Features": ENCODER_NAMES[encoder]},
-        )
-        if lstm := encoder in LSTM_ENCODERS and lstm_training(encoder):
-            rows.append(
-                features | {"System": f"LSTM, {lstm['epoch']} epochs", "Seconds": f"{lstm['seconds']:.0f}"}
+def compare(encoder: str) -> list[dict[str, str]]:
+    config, lstm = Setting().config("consensus", encoder=encoder), lstm_training(encoder)
+    settings = {"data.path": config.data.path, "features.path": config.features.path, "eval.meteor": False}
+    rows = [{"System": f"LSTM, {lstm['epoch']} epochs", "Seconds": f"{lstm['seconds']:.0f}"}]
+    for name, changes in VARIANTS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            run = run_command(
+                "--config=flickr8k:consensus",
+                f"--workdir={folder}/work",
+                *(f"--config.{field}={value}" for field, value in (settings | changes).items()),
+                environment={"PHRASECAP_CACHE": f"{folder}/cache"},
             )
-        for name, changes in VARIANTS.items():
-            settings = {
-                "data.path": config.data.path,
-                "features.path": config.features.path,
-                "eval.meteor": False,
+            scores = files.read_json(pathlib.Path(folder, "work/eval/val/scores.json"))
+        rows.append(
+            {
+                "System": f"`consensus`, {name}",
+                "Seconds": f"{run.seconds:.0f}",
+                "Of the LSTM's": f"1/{lstm['seconds'] / run.seconds:.0f}",
+                "Validation CIDEr": percent(scores, "cider"),
             }
-            with tempfile.TemporaryDirectory() as folder:
-                run = run_command(
-                    "--config=flickr8k:consensus",
-                    f"--workdir={folder}/work",
-                    *(f"--config.{field}={value}" for field, value in (settings | changes).items()),
-                    environment={"PHRASECAP_CACHE": f"{folder}/cache"},
-                )
-                scores = files.read_json(pathlib.Path(folder, "work/eval/val/scores.json"))
-            rows.append(
-                features
-                | {
-                    "System": f"`consensus`, {name}",
-                    "Seconds": f"{run.seconds:.0f}",
-                    "Of the LSTM's": f"1/{lstm['seconds'] / run.seconds:.1f}" if lstm else "",
-                    "Validation CIDEr": percent(scores, "cider"),
-                    "Peak memory": f"{run.peak_gigabytes:.1f} GB",
-                }
-            )
+        )
+    return [{"Features": ENCODER_NAMES[encoder]} | row for row in rows]
+
+
+def main() -> None:
     method = (
-        f"`python -m experiments.speed.consensus` on {hardware()}. Ours is one run of the main job on Flickr8k, "
-        "from stored features and an empty cache to scored captions of val and test, without METEOR. The first look "
-        "sets `phrases.max_ngrams=10000` and `train.epochs=6`. The LSTM's time runs from its first step to the end of "
-        "its best epoch, without start-up or decoding. It was cut off after 1,250 s, which can only have shortened that "
-        "time, and was trained on this machine shortly before ours ran, on VGG-16 only."
+        "Ours is one run of the main job on Flickr8k, from stored features and an empty cache to scored captions of "
+        "val and test. The first look sets `phrases.max_ngrams=10000` and `train.epochs=6`. The LSTM's time runs from "
+        "its first step to the end of its best epoch, without start-up or decoding. It is kept from an earlier run on "
+        f"the same machine, and is a lower bound: no epoch starts after {LSTM_SECONDS['vgg16']:,} s on VGG-16, or "
+        f"{LSTM_SECONDS['siglip']:,} s on SigLIP."
     )
-    write_table("speed_consensus_command", "The consensus recipe's whole command", method, rows)
+    figures.write("consensus", TITLE, method, [row for encoder in LSTM_SECONDS for row in compare(encoder)])
 
 
 if __name__ == "__main__":
-    command()
+    main()

@@ -15,6 +15,7 @@ from jaxtyping import Float
 from experiments import measuring
 from experiments.cells import ENCODER_NAMES
 from experiments.lstm_peer import BLOCK, Lstm
+from experiments.speed import figures
 from phrasecap_jax.config import fields
 from phrasecap_jax.metrics.scores import References, score_captions
 from phrasecap_jax.phrases import Caption, Wishes
@@ -80,15 +81,15 @@ def main(*workdirs: str) -> None:
         }
         rows.append(row | quality(captions, references[label]) if label in references else row)
     lengths = np.reshape([len(caption.words) for caption in said[LSTM]], (-1, BLOCK))
-    measuring.write_table(
-        "speed_decoders",
-        "Decoders: speed, and what their settings do",
-        "`python -m experiments.speed.decoders WORKDIR...`, with each recipe trained on Flickr8k; the row with "
+    figures.write(
+        "decoders",
+        "Decoders",
+        "Each recipe is trained on Flickr8k; the row with "
         "meanings is `consensus_best`. The 1,000 validation photos go from features to captions in blocks "
         f"of {BLOCK}, phrase scoring included; best of three. Settings are the recipe's but for those named. "
         f"The LSTM (PyTorch, 512 units) trained for only {LSTM_STEPS} steps, so its captions are not scored. "
         "Its time follows each block's longest caption; these had "
-        f"{', '.join(map(str, lengths.max(axis=1)))} words. {measuring.hardware()}.",
+        f"{', '.join(map(str, lengths.max(axis=1)))} words.",
         rows,
     )
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from experiments import measuring
 from experiments.measuring import PHRASECAP, Run
-from experiments.speed import inputs, peers
+from experiments.speed import figures, inputs, peers
 from experiments.speed.inputs import Input
 from phrasecap_jax.config import default_config
 from phrasecap_jax.pipeline.model import Model
@@ -96,10 +96,9 @@ def usual(scratch: pathlib.Path) -> None:
         "`caption` and `score` take the 1,000 validation photos, `search` all 8,091, and `sweep` two learning rates. "
         "The Python rows come last, and find the cache warm. In brackets is the time of training's large matrix "
         f"products alone, at {rate / 1e9:.0f} GFLOP/s. The peers start from features or text in one file, and the LSTM "
-        "searches with a beam of 3. Training has its peers in [the steps'](speed_lebret_step_cpu.md) and "
-        "[the whole command's](speed_consensus_command.md) tables, and `sweep` in [its own](speed_sweep.md)."
+        "searches with a beam of 3. Training and sweeps have their peers in tables of their own."
     )
-    write("usual", "Every job", method, rows)
+    figures.write("jobs.usual", "Every job", method, rows)
 
 
 def tenfold(scratch: pathlib.Path) -> None:
@@ -127,7 +126,7 @@ def tenfold(scratch: pathlib.Path) -> None:
         "thresholds keep the phrase set near one size. `eval`, `caption` and `score` take 1,000 photos (or 100), and "
         "`search` all."
     )
-    write("tenfold", "Every job at ten times the size", method, by_job(cells))
+    figures.write("jobs.tenfold", "Every job at ten times the size", method, by_job(cells))
 
 
 def unusual(scratch: pathlib.Path) -> None:
@@ -149,15 +148,7 @@ def unusual(scratch: pathlib.Path) -> None:
         "features are all that the cache holds. With 500, `consensus_best` also encodes the captions. A long caption "
         "is the five of a Flickr30k photo in a row; its features are random, and training takes one epoch."
     )
-    write("unusual", "The main job on other inputs", method, rows)
-
-
-def write(part: str, title: str, method: str, rows: list[dict[str, str]]) -> None:
-    method = (
-        f"`python -m experiments.speed jobs.{part}` on {measuring.hardware()}. One run of a new process, without "
-        f"METEOR, and its peak memory besides the page cache. {method}"
-    )
-    measuring.write_table(f"speed_jobs_{part}", title, method, rows)
+    figures.write("jobs.unusual", "The main job on other inputs", method, rows)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from experiments import measuring
 from experiments.metrics_parity import coco_output
 from experiments.official_metrics import official_scores
+from experiments.speed import figures
 from phrasecap_jax.metrics.scores import References, score_captions
 
 PEER = "pycocoevalcap 1.2: tokens, BLEU, ROUGE-L, CIDEr-D"
@@ -22,12 +23,12 @@ def main() -> None:
             "`cider` on references already prepared": lambda: prepared.cider(captions),
         }
     )
-    measuring.write_table(
-        "speed_metrics",
-        "Speed of the sentence metrics",
-        "`python -m experiments.speed.metrics`. One system's captions for COCO's 5,000 test images, from raw "
+    figures.write(
+        "metrics",
+        "Metrics",
+        "One system's captions for COCO's 5,000 test images, from raw "
         "text in memory to scores, without METEOR. Python's imports are not timed; starting the peer's Java "
-        f"tokenizer is. Best of three on {measuring.hardware()}.",
+        "tokenizer is. Best of three.",
         [
             {"Scorer": name, "Seconds": f"{time:.3f}", "Speed-up": f"{seconds[PEER] / time:.1f}×"}
             for name, time in seconds.items()

@@ -24,12 +24,12 @@ import numpy as np
 from PIL import Image
 
 from experiments import measuring
+from experiments.speed import figures
 from phrasecap_jax import Captioner
 from phrasecap_jax.pipeline.records import saved_config
 from phrasecap_jax.vision import siglip
 from phrasecap_jax.workdir import Workdir
 
-COMMAND = "python -m experiments.speed.own_photos"
 PHOTOS = "Flickr8k's originals enlarged to 4032 × 3024, with grain so that they are as large as a phone's"
 PEER = f"""
 import torch, transformers
@@ -91,16 +91,16 @@ def start(scratch: pathlib.Path, workdirs: Sequence[pathlib.Path], rounds: int) 
         contenders[f"phrasecap, {recipe(workdir)}"] = process(*arguments)
     seconds = measuring.best_seconds(contenders, rounds)
     method = (
-        f"`{COMMAND} start WORKDIR...`. A new process takes one 12-megapixel JPEG that it has not seen. transformers "
+        "A new process takes one 12-megapixel JPEG that it has not seen. transformers "
         "only encodes it; phrasecap also captions it, with a model of all Flickr8k. Both have their `.pyc` files, "
-        "and phrasecap has the compiled programs and the weights' hash that training leaves in the cache. "
-        f"Best of {rounds}, taken in turn, on {measuring.hardware()}."
+        "and phrasecap has the compiled programs and the weights' hash that an earlier run leaves in the cache. "
+        f"Best of {rounds}, taken in turn."
     )
     rows = [
         {"System": name, "Seconds": f"{time:.2f}", "× transformers": f"{seconds['transformers'] / time:.2f}"}
         for name, time in seconds.items()
     ]
-    measuring.write_table("speed_own_photos_start", "One photo from a cold process", method, rows)
+    figures.write("own_photos.start", "One photo from a cold process", method, rows)
 
 
 def folder(scratch: pathlib.Path, workdirs: Sequence[pathlib.Path], rounds: int, count: int = 24) -> None:
@@ -120,10 +120,10 @@ def folder(scratch: pathlib.Path, workdirs: Sequence[pathlib.Path], rounds: int,
         }
         seconds = measuring.best_seconds(contenders, rounds)
     method = (
-        f"`{COMMAND} folder WORKDIR`. {count} JPEGs: {PHOTOS} "
+        f"{count} JPEGs: {PHOTOS} "
         f"({np.mean([photo.stat().st_size for photo in photos]) / 1e6:.1f} MB). The models are already loaded. "
         "transformers runs its Pillow processor and encodes in batches of 8; phrasecap also hashes, caches and "
-        f"captions each photo. Best of {rounds}, taken in turn, on {measuring.hardware()}."
+        f"captions each photo. Best of {rounds}, taken in turn."
     )
     rows = [
         {
@@ -133,7 +133,7 @@ def folder(scratch: pathlib.Path, workdirs: Sequence[pathlib.Path], rounds: int,
         }
         for name, time in seconds.items()
     ]
-    measuring.write_table("speed_own_photos_folder", "A folder of 12-megapixel JPEGs", method, rows)
+    figures.write("own_photos.folder", "A folder of 12-megapixel JPEGs", method, rows)
 
 
 def memory(scratch: pathlib.Path, counts: Sequence[int] = (5_000, 50_000)) -> None:
@@ -156,14 +156,14 @@ def memory(scratch: pathlib.Path, counts: Sequence[int] = (5_000, 50_000)) -> No
             peak = measuring.run_command(
                 "caption", *model, f"--output={photos / 'a.csv'}", photos
             ).peak_gigabytes
-            figures = {"CPU seconds": f"{sum(os.times()[2:4]) - before:.1f}", "Peak MB": f"{peak * 1000:.0f}"}
-            rows.append({"Photos": f"{count:,}", "Run": name, **figures})
+            cost = {"CPU seconds": f"{sum(os.times()[2:4]) - before:.1f}", "Peak MB": f"{peak * 1000:.0f}"}
+            rows.append({"Photos": f"{count:,}", "Run": name, **cost})
     method = (
-        f"`{COMMAND} memory`. `caption --output=a.csv` on one flat folder of small, distinct JPEGs. The encoder is "
+        "`caption --output=a.csv` on one flat folder of small, distinct JPEGs. The encoder is "
         "the tests' stand-in, which averages colours, under a small `lebret` model; so the figures are those of "
-        f"all that surrounds the network. On {measuring.hardware()}."
+        "all that surrounds the network."
     )
-    measuring.write_table("speed_own_photos_memory", "Captioning many photos", method, rows)
+    figures.write("own_photos.memory", "Captioning many photos", method, rows)
 
 
 def main() -> None:

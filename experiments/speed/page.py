@@ -15,6 +15,7 @@ from selenium import webdriver
 
 from experiments import measuring
 from experiments.browser import start_browser
+from experiments.speed import figures
 from phrasecap_jax.described import Description
 from phrasecap_jax.pipeline.evaluation import Benchmark
 from phrasecap_jax.pipeline.model import Model
@@ -57,12 +58,12 @@ def main(workdir: str) -> None:
             )
         version = browser.capabilities["browserVersion"].partition(".")[0]
     method = (
-        f"`python -m experiments.speed.page WORKDIR`, on {measuring.hardware()}, in headless Chromium {version} with no "
+        f"Headless Chromium {version} with no "
         f"GPU. {len(said)} captions of a {model.config.recipe} model, each with two alternatives, repeat over 5,000 of "
         "Flickr8k's photos at 224 × 224. Writing leaves out captioning. The browser's times end when the result is "
         "painted, and are of the first sort by caption and the first filter, which index the page."
     )
-    measuring.write_table("speed_page", "The HTML page", method, rows)
+    figures.write("page", "The HTML page", method, rows)
 
 
 def _in_browser(browser: webdriver.Chrome, path: pathlib.Path) -> dict[str, object]:

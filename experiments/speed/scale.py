@@ -6,8 +6,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from experiments.measuring import hardware, write_table
-from experiments.speed import inputs, jobs
+from experiments.speed import figures, inputs, jobs
 from phrasecap_jax.workdir import Workdir
 
 
@@ -50,13 +49,10 @@ def measure(part: str, folder: pathlib.Path) -> None:
             }
         )
     method = (
-        f"`python -m experiments.speed scale.{part}` on {hardware()}. The main job from an empty cache: prepare, one "
-        f"epoch, and scoring {size.held_out:,} photos each of val and test. {size.photos:,} photos have "
-        f"{size.width:,} random features each, stored as float16. Their {size.photos * size.captions_each:,} captions "
-        "are real ones drawn with repetition, so they hold fewer rare phrases than a real set of this size. Memory is "
-        "the process's own, besides the page cache."
+        f"{size.photos:,} photos with {size.width:,} features each and {size.photos * size.captions_each:,} captions. "
+        f"Val and test have {size.held_out:,} photos each."
     )
-    write_table(f"scale_{part}", f"The main job at the size of {size.name}", method, rows)
+    figures.write(f"scale.{part}", f"At the size of {size.name}", method, rows)
 
 
 if __name__ == "__main__":

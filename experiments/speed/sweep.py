@@ -4,8 +4,9 @@ import itertools
 import pathlib
 import tempfile
 
-from experiments.measuring import hardware, run_command, write_table
+from experiments.measuring import run_command
 from experiments.setting import Setting
+from experiments.speed import figures
 
 
 def compare(recipe: str, folder: pathlib.Path) -> dict[str, object]:
@@ -43,11 +44,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(compare(recipe, pathlib.Path(folder)))
     method = (
-        f"`python -m experiments.speed.sweep` on {hardware()}. Four ranks × four learning rates on Flickr8k with VGG-16, "
+        "Four ranks × four learning rates on Flickr8k with VGG-16, "
         "from a warm cache, start-up included and METEOR off. A separate command is the main job. "
         "CoSMoS has the paper's phrase threshold; a lower one spends more on training, which a sweep cannot save."
     )
-    write_table("speed_sweep", "A sweep beside separate commands", method, rows)
+    figures.write("sweep", "Sweeps", method, rows)
 
 
 if __name__ == "__main__":

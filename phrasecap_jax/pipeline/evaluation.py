@@ -140,7 +140,7 @@ class Benchmark:
         truth = reference_phrases(model.config, self.split.examples, phrases)
         captions: list[str] = []
         relaxations: collections.Counter[str] = collections.Counter()
-        for images, phrase_scores, decoded in model.describe(self.split.features):
+        for images, phrase_scores, decoded in model.captioned(self.split.features):
             captions += (caption.text for caption in decoded)
             relaxations.update(caption.relaxation for caption in decoded if caption.relaxation)
             for meter in meters:

@@ -133,7 +133,7 @@ class Model:
 
         return self.decoder.ranked(scores, wishes, judge=match)
 
-    def describe(
+    def captioned(
         self, features: Features
     ) -> Iterator[tuple[slice, Float[np.ndarray, "block phrases"], list[Caption]]]:
         """The phrase scores and the captions, a block of images at a time."""

@@ -63,9 +63,3 @@ def test_all_goes_on_after_a_skip_or_a_failure_and_then_fails(setting, monkeypat
         everything.run(setting)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[-3:] == ["first skipped No photos.", "second failed A bug.", "third done"]
-
-
-def test_a_table_reads_back_with_its_empty_cells(monkeypatch, tmp_path):
-    monkeypatch.setattr(measuring, "RESULTS", tmp_path)
-    measuring.write_table("t", "Title", "Method.", [{"b": 1}, {"a": "x y"}], tmp_path)
-    assert measuring.read_table("t") == [{"b": "1", "a": ""}, {"b": "", "a": "x y"}]
