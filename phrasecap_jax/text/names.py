@@ -98,6 +98,7 @@ def _marks(words: Sequence[Word], names: set[str], years: set[str], uses: Uses) 
         if token in years or (token in names and not uses.capitals_tell):
             is_hidden = True
         elif is_kind and before and before.has_capital and before.token not in INDEFINITE | MODIFIERS:
+            # "Setter" goes with "Irish", unless it is somebody's name.
             is_hidden = token in names and not uses.lower[token] and known_names.is_persons(token)
         elif token in names:  # "paris" is a slip, "new" is not
             is_hidden = word.has_capital or 3 * uses.lower[token] <= uses.capital[token]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Int
 
-from phrasecap_jax.ngrams import END_WORD, ORDERS, START_WORD
+from phrasecap_jax.ngrams import END_WORD, ORDERS, START_WORD, coded, find
 from phrasecap_jax.phrases import RARE, Phrase, Ragged
 from phrasecap_jax.text.phrase_set import Extracted
 from phrasecap_jax.tokens import is_punctuation
@@ -37,18 +37,24 @@ def common_ngrams(
     image = np.repeat(np.arange(len(captions_per_image)), captions_per_image)[sentence]
 
     starting = np.full((len(words), ORDERS), RARE, np.int32)  # the n-grams that start at each place
-    spans: list[np.ndarray] = []  # where in `words` each n-gram starts and stops, once
-    images = np.zeros(0, np.int64)  # how many have each n-gram
-    places, keys = np.arange(len(words)), words
+    grams: list[tuple[str, ...]] = []  # those that have passed the threshold so far
+    images = np.zeros(0, np.int64)  # how many have each of them
+    places, keys = (
+        np.arange(len(words)),
+        words.astype(np.int64),
+    )  # a key holds a shorter n-gram and a last word
     for order in range(1, ORDERS + 1):
-        _, first, gram = np.unique(keys, return_index=True, return_inverse=True)
-        starting[places, order - 1] = len(images) + gram
-        spans.append(places[first, None] + [0, order])
-        images = np.append(images, _images_with(gram, image[places]))
-        if len(images) > most:
-            min_images = max(min_images, np.partition(images, -most - 1)[-most - 1] + 1)
+        distinct, counts = _images_with(keys, image[places])
+        if len(known := np.append(images, counts)) > most:
+            min_images = max(min_images, np.partition(known, -most - 1)[-most - 1] + 1)
+        common = distinct[counts >= min_images]
+        found = find(common, keys)
+        starting[places, order - 1] = np.where(found < 0, RARE, len(grams) + found)
+        for shorter, last in np.column_stack(np.divmod(common, len(vocabulary))).tolist():
+            grams.append((*(grams[shorter] if order > 1 else ()), vocabulary[last]))
+        images = np.append(images, counts[counts >= min_images])
         # Only where two common n-grams overlap can a longer one be common.
-        is_common = np.append(images >= min_images, False)[starting[:, order - 1]]
+        is_common = starting[:, order - 1] != RARE
         places = np.flatnonzero(is_common[:-1] & is_common[1:] & (sentence[:-1] == sentence[1:]))
         keys = starting[places, order - 1].astype(np.int64) * len(vocabulary) + words[places + order]
 
@@ -58,11 +64,7 @@ def common_ngrams(
     starting = renamed[starting]
     is_kept = starting != RARE
     offsets = np.append(0, is_kept.sum(axis=1).cumsum())[marked.offsets]
-    phrases = [
-        _phrase(tuple(vocabulary[word] for word in words[start:stop].tolist()))
-        for start, stop in np.concatenate(spans)[kept].tolist()
-    ]
-    return Extracted(phrases, Ragged(starting[is_kept], offsets))
+    return Extracted([_phrase(grams[id_]) for id_ in kept.tolist()], Ragged(starting[is_kept], offsets))
 
 
 def _phrase(words: tuple[str, ...]) -> Phrase:
@@ -84,14 +86,13 @@ def _marked(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Ragged]:
     """The words, and each sentence as their ids between its two marks."""
     tokens = set(itertools.chain.from_iterable(sentences))
     vocabulary = [START_WORD, END_WORD, *sorted(itertools.filterfalse(is_punctuation, tokens))]
-    ids = dict.fromkeys(tokens, RARE) | {word: id_ for id_, word in enumerate(vocabulary)}
-    marked = Ragged.from_lists([(0, *map(ids.__getitem__, sentence), 1) for sentence in sentences])
-    return vocabulary, marked.keeping(marked.values != RARE)
+    return vocabulary, coded([(START_WORD, *sentence, END_WORD) for sentence in sentences], vocabulary)
 
 
 def _images_with(
-    gram: Int[np.ndarray, " uses"], image: Int[np.ndarray, " uses"]
-) -> Int[np.ndarray, " grams"]:
+    keys: Int[np.ndarray, " uses"], image: Int[np.ndarray, " uses"]
+) -> tuple[Int[np.ndarray, " distinct"], Int[np.ndarray, " distinct"]]:
+    """The distinct keys in order, and the number of images that have each."""
     bound = int(image.max(initial=0)) + 1
-    pairs = np.sort(gram * bound + image)
-    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // bound)
+    pairs = np.sort(keys * bound + image)
+    return np.unique(pairs[np.diff(pairs, prepend=-1) > 0] // bound, return_counts=True)

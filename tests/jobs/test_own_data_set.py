@@ -1,29 +1,20 @@
 import json
+import pathlib
+import re
 
 from phrasecap_jax.data.readers import READERS
+from tests import toy_config  # noqa: F401 (it registers the encoder)
 
-CONFIG = """
-from phrasecap_jax.data.dataset import Example, PhotoFile, randomly_split_dataset
-from phrasecap_jax.data.readers import READERS
-from tests import toy_config
+DOCS = pathlib.Path(__file__).parents[2] / "docs" / "data.md"
 
 
-def read_numbered(options):
-    lines = [line.strip().split("#0\\t") for line in open(f"{options.path}/Flickr8k.token.txt") if "#0\\t" in line]
-    examples = [Example(name, PhotoFile(f"{options.path}/images/{name}"), (text,)) for name, text in lines]
-    return randomly_split_dataset("numbered", examples, options.split_seed, held_out=7)
-
-
-def get_config():
-    READERS["numbered"] = read_numbered
-    config = toy_config.get_config("consensus")
-    config.data.name = "numbered"
-    return config
-"""
-
-
-def test_a_config_file_registers_its_own_data_set(command, clean_data, tmp_path, monkeypatch):
-    monkeypatch.setitem(READERS, "numbered", "")  # so that it is taken out again
-    (tmp_path / "mine.py").write_text(CONFIG)
-    out = command("prepare", f"--config={tmp_path / 'mine.py'}", f"--config.data.path={clean_data}").out
-    assert json.loads(out)["images"] == {"train": 106, "val": 7, "test": 7}
+def test_the_manuals_config_file_registers_its_own_data_set(command, clean_data, tmp_path, monkeypatch):
+    monkeypatch.setitem(READERS, "album", "")  # so that it is taken out again
+    (tmp_path / "album.py").write_text(
+        re.findall(r"```python\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL)[-1]
+    )
+    lines = re.sub(r"(?m)^(.+)#\d\t", r"\1 = ", (clean_data / "Flickr8k.token.txt").read_text()).splitlines()
+    (tmp_path / "album.txt").write_text("\n".join(f"{clean_data / 'images'}/{line}" for line in lines))
+    flags = f"--config.data.path={tmp_path / 'album.txt'}", "--config.features.encoder=thumbnail"
+    out = command("prepare", f"--config={tmp_path / 'album.py'}", *flags).out
+    assert json.loads(out)["images"] == {"train": 90, "val": 15, "test": 15}
