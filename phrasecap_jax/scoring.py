@@ -39,7 +39,9 @@ class Head(NamedTuple):
 
     def scores(self, x: Float[np.ndarray, "images size"]) -> Float[np.ndarray, "images phrases"]:
         x = unit_length(x) if self.takes_unit_length else x
-        return (x if self.projection is None else x @ self.projection.T) @ self.phrases.T + self.bias
+        scores = (x if self.projection is None else x @ self.projection.T) @ self.phrases.T
+        scores += self.bias  # in place, as a second array of this size is slow to fault in
+        return scores
 
 
 @dataclasses.dataclass(frozen=True)

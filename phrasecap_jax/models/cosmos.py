@@ -54,7 +54,10 @@ def embed(params: Params, x: Float[Any, "... size"]) -> Float[Array, "... rank"]
 
 def phrase_vectors(params: Params, constants: Constants) -> Float[Array, "phrases rank"]:
     """U (X̃; Ỹ) = S X̃ + M Ỹ. It does not depend on the example, so vmap forms it once for a batch."""
-    terms = [] if constants.X is None else [embed(params, constants.X)]
+    S, X = params.S, constants.X
+    terms: list[Any] = []
+    if X is not None:  # the barrier keeps S's gradient from a transposed product, which is slow on a CPU
+        terms.append(X if S is None else jax.lax.optimization_barrier(S @ X.T).T)
     if params.M is not None:
         terms.append(params.M if constants.Y is None else constants.Y.times(params.M))
     return sum(terms[1:], terms[0])
