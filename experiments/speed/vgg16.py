@@ -102,17 +102,6 @@ def _layer_names(weights: dict[str, Any]) -> list[str]:
     return [*convolutions, "pre_logits.fc1.weight", "pre_logits.fc2.weight"]
 
 
-def ceiling(precision: str, side: int) -> float:
-    """GFLOP/s of XLA's product of two square matrices."""
-    import jax
-    import jax.numpy as jnp
-
-    x = jnp.ones((side, side), precision)
-    square = jax.jit(lambda x: jnp.matmul(x, x, precision="highest", preferred_element_type=jnp.float32))
-    seconds = measuring.best_seconds({"": lambda: square(x).block_until_ready()}, rounds=6)[""]
-    return 2 * side**3 / seconds / 1e9
-
-
 def throughput(contest: Contest) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares the GPU
     import jax
@@ -130,7 +119,10 @@ def throughput(contest: Contest) -> None:
             run = build(precision, photos(counts[key]))
             runs[key] = lambda key=key, run=run: features.update({key: run()})
     speeds = {key: counts[key] / seconds for key, seconds in measuring.best_seconds(runs).items()}
-    ceilings = {precision: ceiling(precision, 1536 if cpu else 8192) for precision in PRECISIONS}
+    ceilings = {
+        precision: measuring.matrix_product_rate(precision, 1536 if cpu else 8192) / 1e9
+        for precision in PRECISIONS
+    }
     oracle = np.load(measuring.data_folder() / f"flickr8k/features/{contest.encoder}_exact.npz")["features"]
     norm, rows = functools.partial(np.linalg.norm, axis=1), []
     for key, speed in speeds.items():

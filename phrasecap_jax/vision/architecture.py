@@ -1,6 +1,7 @@
 """The shape of a plain convolutional network, as data, so that it can be described without JAX."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,18 @@ class Architecture:
     dense_names: tuple[tuple[str, ...], ...]  # fc6 and fc7, each by every name that files give it
     dense_size: int = 4096
     image_size: int = 224
+
+    def inputs(self) -> Iterator[tuple[Convolution, int, int]]:
+        """Each convolution, with the side and the channels of the images that it takes."""
+        side, channels = self.image_size, 3
+        for spec in self.convolutions:
+            yield spec, side, channels
+            side, channels = spec.output_side(side), spec.channels
+
+    @property
+    def dense_inputs(self) -> int:
+        *_, (last, side, _) = self.inputs()
+        return last.channels * last.output_side(side) ** 2
 
     def describe(self, options: EncoderOptions) -> EncoderSpec:
         settings = {"encoder": options.encoder, "precision": options.precision, "version": VERSION}

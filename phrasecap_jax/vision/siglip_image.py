@@ -9,19 +9,18 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, UInt8
 
-from phrasecap_jax.vision.layers import Place
+from phrasecap_jax.vision.layers import Part, Place, unread
+from phrasecap_jax.vision.network import Network
 from phrasecap_jax.vision.siglip import Sizes
 from phrasecap_jax.vision.transformer import (
     Block,
     FeedForward,
     LayerNorm,
     Linear,
-    LoadedTower,
-    Part,
     Tokens,
     Tower,
+    load_tower,
     product,
-    unread,
 )
 from phrasecap_jax.vision.weights import WeightsFile
 
@@ -85,7 +84,7 @@ def image_tower(sizes: Sizes, precision: str) -> Tower:
     return Tower(Embedding(sizes, precision), blocks, Pooling(sizes, precision))
 
 
-def load_image_tower(sizes: Sizes, path: pathlib.Path, precision: str) -> LoadedTower:
+def load_image_tower(sizes: Sizes, path: pathlib.Path, precision: str) -> Network:
     """A CPU takes photos singly, since its kernels may round a photo differently by its place in a piece."""
     photo = jax.ShapeDtypeStruct((sizes.image, sizes.image, 3), np.uint8)
-    return LoadedTower(image_tower(sizes, precision), path, "vision_model.", photo, rows_on_cpu=1)
+    return load_tower(image_tower(sizes, precision), path, "vision_model.", photo, rows_on_cpu=1)

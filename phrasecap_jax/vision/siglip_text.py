@@ -13,17 +13,15 @@ from flax import nnx
 from jaxtyping import Array, Float, Int
 
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.vision.layers import Place
+from phrasecap_jax.vision.layers import Part, Place, unread
 from phrasecap_jax.vision.siglip import Sizes
 from phrasecap_jax.vision.transformer import (
     Block,
     LayerNorm,
     Linear,
-    LoadedTower,
-    Part,
     Tokens,
     Tower,
-    unread,
+    load_tower,
 )
 from phrasecap_jax.vision.weights import WeightsFile
 
@@ -35,11 +33,9 @@ class Tokenizer:
     def __init__(self, path: pathlib.Path, length: int) -> None:
         import sentencepiece
 
+        self._length = length
         try:
-            self._pieces, self._length = (
-                sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes()),
-                length,
-            )
+            self._pieces = sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
         except (OSError, RuntimeError) as error:
             raise UserError(
                 f"SigLIP's text tower needs its tokenizer, but {path} is missing or damaged."
@@ -93,7 +89,7 @@ class TextTower:
         blocks = [Block(sizes, precision) for _ in range(sizes.blocks - 1)]
         tower = Tower(Embedding(sizes), blocks, LastToken(sizes, precision))
         text = jax.ShapeDtypeStruct((sizes.tokens,), np.int32)
-        self._tower = LoadedTower(tower, weights, "text_model.", text, rows_on_cpu=4)
+        self._tower = load_tower(tower, weights, "text_model.", text, rows_on_cpu=4)
 
     def __call__(self, texts: Sequence[str]) -> Float[np.ndarray, "texts width"]:
         return self._tower(self._tokenize(texts))

@@ -1,19 +1,18 @@
 """The transformer of SigLIP's two towers, and the order in which a CPU or an accelerator runs its blocks."""
 
-import concurrent.futures
+import functools
 import pathlib
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from phrasecap_jax.vision.devices import LocalDevices, RowMap
-from phrasecap_jax.vision.layers import HIGHEST, Layer, Place
+from phrasecap_jax.vision.devices import LocalDevices
+from phrasecap_jax.vision.layers import HIGHEST, Layer, Part
+from phrasecap_jax.vision.network import Network, Stage
 from phrasecap_jax.vision.siglip import Sizes
 from phrasecap_jax.vision.weights import WeightsFile
 
@@ -52,18 +51,6 @@ class LayerNorm(Layer):
         x = x - x.mean(axis=-1, keepdims=True)
         x = x * jax.lax.rsqrt((x**2).mean(axis=-1, keepdims=True) + EPSILON)
         return x * self.kernel[...][None, None] + self.bias[...][None, None]
-
-
-class Part(nnx.Module):
-    """Layers whose names in a file start alike."""
-
-    def __call__(self, x: Any) -> Array:
-        raise NotImplementedError
-
-    def load(self, file: WeightsFile, place: Place, prefixes: Sequence[str]) -> None:
-        for _, layer in nnx.iter_modules(self):
-            if isinstance(layer, Layer):
-                layer.load(file, place, prefixes)
 
 
 class FeedForward(nnx.Module):
@@ -107,45 +94,14 @@ class Tower(nnx.Module):
         return self.pooling(x)
 
 
-class LoadedTower:
-    """A tower with its weights, compiled for the host's devices."""
-
-    def __init__(
-        self, tower: Tower, path: pathlib.Path, prefix: str, row: jax.ShapeDtypeStruct, rows_on_cpu: int
-    ) -> None:
-        file, devices = WeightsFile(path, "SigLIP"), LocalDevices()
-        self.batch_size = devices.batch_size
-        shapes = nnx.clone(tower)
-
-        def load(name: str, part: Part) -> None:
-            part.load(file, devices.replicate, [prefix + name, name])  # a file of one tower has no prefix
-
-        with concurrent.futures.ThreadPoolExecutor(2) as pool:  # the weights are read while JAX compiles
-            loading = pool.map(load, tower.parts, tower.parts.values())
-            programs = _compile(shapes, row, rows_on_cpu, devices)
-            list(loading)
-        modules = tower.parts.values() if devices.are_cpus else [tower]
-        self._stages = [(programs[type(module)], module) for module in modules]
-
-    def __call__(self, rows: np.ndarray, /) -> Float[np.ndarray, "rows width"]:
-        for program, module in self._stages:
-            rows = program(module, rows)
-        return rows
-
-
-def unread(*shape: int) -> nnx.Param:
-    return nnx.Param(jax.ShapeDtypeStruct(shape, jnp.float32))
-
-
-def _compile(
-    tower: Tower, row: jax.ShapeDtypeStruct, rows_on_cpu: int, devices: LocalDevices
-) -> dict[type, RowMap]:
-    # A scan would copy every block's weights out of their stack for each piece, so on a CPU one block's
-    # program is called with each block's weights in turn.
-    on_cpu: list[Any] = [tower.embedding, tower.blocks[0], tower.pooling]
-    modules, rows = (on_cpu, rows_on_cpu) if devices.are_cpus else ([tower], 64 * rows_on_cpu)
-    programs = {}
-    for module in modules:
-        programs[type(module)] = program = RowMap(type(module).__call__, module, row, rows, devices)
-        row = program.output_row
-    return programs
+def load_tower(
+    tower: Tower, path: pathlib.Path, prefix: str, row: jax.ShapeDtypeStruct, rows_on_cpu: int
+) -> Network:
+    """A scan would copy each block's weights out of their stack for every piece, so a CPU takes them in turn."""
+    file, devices = WeightsFile(path, "SigLIP"), LocalDevices()
+    readers = [  # a file of one tower has no prefix
+        functools.partial(part.load, file, devices.replicate, [prefix + name, name])
+        for name, part in tower.parts.items()
+    ]
+    on_cpu = [Stage(part, rows_on_cpu) for part in tower.parts.values()]
+    return Network(on_cpu if devices.are_cpus else [Stage(tower, 64 * rows_on_cpu)], readers, row, devices)

@@ -37,6 +37,6 @@ def weights_file(options: EncoderOptions) -> pathlib.Path:
 
 
 def load(options: EncoderOptions, fitted: Fitted) -> Encoder:
-    from phrasecap_jax.vision.convnet import ConvNetEncoder
+    from phrasecap_jax.vision.convnet import load_convnet
 
-    return ConvNetEncoder(ARCHITECTURE, weights_file(options), options.precision)
+    return load_convnet(ARCHITECTURE, weights_file(options), options.precision)

@@ -1,5 +1,6 @@
 """Finding, downloading and reading .safetensors files."""
 
+import json
 import logging
 import math
 import pathlib
@@ -10,8 +11,7 @@ import numpy as np
 from phrasecap_jax.errors import UserError
 
 HUB_FILE = "model.safetensors"
-FLOATS = ("F16", "BF16", "F32", "F64")
-CHUNK = 2**18  # values read at a time, so that a large tensor is never held twice
+FLOATS = {"F16": "float16", "BF16": "bfloat16", "F32": "float32", "F64": "float64"}
 ALIGNMENT = 64
 
 
@@ -33,11 +33,14 @@ def named_file(name: str) -> pathlib.Path:
 
 def hub_file(repository: str, revision: str, name: str = HUB_FILE) -> pathlib.Path:
     """A model's file in the hub's cache. The network is used only if it is not there yet."""
-    import huggingface_hub
+    import huggingface_hub.constants
 
-    cached = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
-    if isinstance(cached, str):
-        return pathlib.Path(cached)
+    # The cache's documented layout. Asking the library would import its HTTP client on every run.
+    folder = pathlib.Path(
+        huggingface_hub.constants.HF_HUB_CACHE, "--".join(["models", *repository.split("/")])
+    )
+    if (cached := folder / "snapshots" / revision / name).is_file():
+        return cached
     logging.getLogger(__name__).info("Downloading %s from the Hugging Face hub.", repository)
     try:
         # A download retries for a long time, so first ask once whether the hub answers at all.
@@ -53,42 +56,46 @@ def hub_file(repository: str, revision: str, name: str = HUB_FILE) -> pathlib.Pa
 
 
 class WeightsFile:
-    """Reads one model's tensors, and says what is wrong with a file that does not hold them."""
+    """Reads one model's tensors, and says what is wrong with a file that does not hold them.
+
+    The library checks the file. Its reading would copy each tensor twice, so they are read where they lie.
+    """
 
     def __init__(self, path: pathlib.Path, model: str) -> None:
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
         import safetensors
 
-        self._refusal = f"{path} does not hold {model}'s weights"
         try:
-            self._file = safetensors.safe_open(path, framework="numpy")
+            with safetensors.safe_open(path, framework="numpy"), path.open("rb") as file:
+                self._header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+                self._start = file.tell()
         except (safetensors.SafetensorError, OSError) as error:
             raise UserError(
                 f"{path} is damaged, or is not a .safetensors file ({error}). Delete it and fetch it again; "
                 "a PyTorch .pth or .bin file must be converted first."
             ) from error
+        self._path, self._refusal = path, f"{path} does not hold {model}'s weights"
 
     def read(self, names: Sequence[str], shape: tuple[int, ...]) -> np.ndarray:
         """The tensor that goes by any of the names, in float32."""
-        present = set(self._file.keys())
-        name = next((name for name in names if name in present), None)
+        name = next((name for name in names if name in self._header), None)
         if name is None:
             raise UserError(f"{self._refusal}: it has no tensor {' or '.join(names)}.")
-        stored = self._file.get_slice(name)
-        stored_shape, kind = tuple(stored.get_shape()), stored.get_dtype()
+        entry = self._header[name]
+        stored_shape, kind = tuple(entry["shape"]), entry["dtype"]
         if kind not in FLOATS:
             raise UserError(f"{self._refusal}: {name} is stored as {kind}, not {' or '.join(FLOATS)}.")
         as_dense = (*stored_shape[:1], math.prod(stored_shape[1:]))  # timm stores these as convolutions
         if shape not in (stored_shape, as_dense):
             raise UserError(f"{self._refusal}: {name} has shape {stored_shape}, not {shape}.")
-        tensor = aligned_empty(stored_shape, np.dtype(np.float32))
-        step = max(CHUNK // as_dense[1], 1)
-        for start in range(0, len(tensor), step):
-            chunk = tensor[start : start + step]
-            chunk[...] = stored[start : start + len(chunk)]
-            if not np.isfinite(chunk).all():
-                raise UserError(f"{self._refusal}: {name} has values that are not finite.")
-        return tensor.reshape(shape)
+        stored = aligned_empty(shape, np.dtype(FLOATS[kind]))
+        with self._path.open("rb") as file:
+            file.seek(self._start + entry["data_offsets"][0])
+            file.readinto(stored.view(np.uint8).data)
+        tensor = stored.astype(np.float32, copy=False)
+        if not np.isfinite([tensor.min(), tensor.max()]).all():
+            raise UserError(f"{self._refusal}: {name} has values that are not finite.")
+        return tensor
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

@@ -3,7 +3,7 @@ import pytest
 import safetensors.numpy
 from PIL import Image
 
-from phrasecap_jax.vision.convnet import ConvNetEncoder
+from phrasecap_jax.vision.convnet import load_convnet
 from phrasecap_jax.vision.encoders import EncoderOptions, describe, load_encoder
 
 
@@ -34,13 +34,13 @@ def plain_features(small_vgg, photos):
 def test_the_cpu_path_equals_the_plain_network_in_any_batch(
     small_vgg, photos, plain_features, worst_error, assert_independent_of_batch
 ):
-    encoder = ConvNetEncoder(*small_vgg, "float32")
+    encoder = load_convnet(*small_vgg, "float32")
     assert worst_error(encoder(photos[:2]), plain_features) < 1e-5
     assert_independent_of_batch(encoder, photos)
 
 
 def test_bfloat16_on_the_cpu_is_close_to_the_plain_network(small_vgg, photos, plain_features, worst_error):
-    features = ConvNetEncoder(*small_vgg, "bfloat16")(photos[:2])
+    features = load_convnet(*small_vgg, "bfloat16")(photos[:2])
     assert features.dtype == np.float32
     assert 1e-4 < worst_error(features, plain_features) < 0.04  # a cosine above 0.999
 
@@ -50,7 +50,7 @@ def test_bfloat16_on_the_cpu_is_close_to_the_plain_network(small_vgg, photos, pl
 def test_the_accelerator_path_equals_the_plain_network(
     small_vgg, photos, plain_features, worst_error, precision, tolerance
 ):
-    assert worst_error(ConvNetEncoder(*small_vgg, precision)(photos[:2]), plain_features) < tolerance
+    assert worst_error(load_convnet(*small_vgg, precision)(photos[:2]), plain_features) < tolerance
 
 
 def test_vgg16_equals_pytorch_on_real_photos_in_any_batch(

@@ -9,9 +9,9 @@ import numpy as np
 from phrasecap_jax.vision.devices import LocalDevices, RowMap
 
 ON_THREE_DEVICES = """
-import sys, jax, numpy as np
+import pathlib, sys, jax, numpy as np
 from phrasecap_jax.vision.architecture import Architecture, Convolution
-from phrasecap_jax.vision.convnet import ConvNetEncoder
+from phrasecap_jax.vision.convnet import load_convnet
 from phrasecap_jax.vision.devices import LocalDevices, RowMap
 
 def device_number(_, rows):
@@ -19,7 +19,7 @@ def device_number(_, rows):
 
 where = RowMap(device_number, (), jax.ShapeDtypeStruct((), np.int32), 2, LocalDevices())
 assert where((), np.zeros(7, np.int32)).tolist() == [0, 0, 1, 1, 2, 2, 0]
-np.save("features.npy", ConvNetEncoder({architecture!r}, sys.argv[1], "float32")(np.load("photos.npy")))
+np.save("features.npy", load_convnet({architecture!r}, pathlib.Path(sys.argv[1]), "float32")(np.load("photos.npy")))
 """
 
 
@@ -39,7 +39,7 @@ def test_any_number_of_rows_is_computed_in_order_by_one_program():
 
 
 def test_three_devices_share_the_photos_and_agree_with_one(small_vgg, photos, tmp_path):
-    from phrasecap_jax.vision.convnet import ConvNetEncoder
+    from phrasecap_jax.vision.convnet import load_convnet
 
     architecture, weights = small_vgg
     architecture = dataclasses.replace(
@@ -50,6 +50,6 @@ def test_three_devices_share_the_photos_and_agree_with_one(small_vgg, photos, tm
     command = [sys.executable, "-c", ON_THREE_DEVICES.format(architecture=architecture), weights]
     environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "3", "XLA_FLAGS": ""}
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
-    expected = ConvNetEncoder(architecture, weights, "float32")(pixels)
+    expected = load_convnet(architecture, weights, "float32")(pixels)
     assert expected.any()
     np.testing.assert_allclose(np.load(tmp_path / "features.npy"), expected, rtol=1e-5, atol=1e-5)

@@ -49,6 +49,7 @@ def test_either_layout_is_read_at_any_precision(tmp_path, dtype, name, shape):
         ({"fc": MATRIX.reshape(4, 2)}, r"fc has shape \(4, 2\), not \(2, 4\)"),
         ({"fc": MATRIX.astype(np.int8)}, "fc is stored as I8"),
         ({"fc": np.where(MATRIX == 5, np.nan, MATRIX)}, "fc has values that are not finite"),
+        ({"fc": np.where(MATRIX == 5, -np.inf, MATRIX)}, "fc has values that are not finite"),
     ],
 )
 def test_wrong_tensors_are_named(tmp_path, tensors, message):
