@@ -42,7 +42,7 @@ def train_plainly(trainer: Trainer) -> tuple[float, float, Head]:
         trainer.init(np.zeros(1, np.float32), trainer.fixed).params,
         data.scaling(data.features.read(slice(None))),
     )
-    Y = np.asarray(constants.Y.shared_images.todense() / constants.Y.images[:, None])
+    Y = np.asarray(constants.Y.shared_images.rows.todense() / constants.Y.images[:, None])
     plain = PlainCoSMoS(np.array(start.S[0]), np.array(start.M[0]).T, np.array(constants.X).T, Y.T)
 
     def seconds(model: PlainCoSMoS, steps: int, threads: int) -> float:
