@@ -16,8 +16,6 @@ from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.workdir import Workdir
 
 RECIPES = ("lebret", "cosmos", "consensus", "consensus_best")
-# Of a batch with every phrase. The bilinear model meets only a sample, and CoSMoS updates only two an example.
-PRODUCTS_WITH_ALL_PHRASES = {"bilinear": 0, "cosmos": 1, "counts": 3}
 MAIN = "the main job"
 PYTHON = {
     "train": "import phrasecap_jax; phrasecap_jax.train({config!r}, {workdir!r}, {settings!r})",
@@ -63,9 +61,10 @@ def time_jobs(data: Input, recipe: str, folder: pathlib.Path) -> dict[str, Run]:
 def least_training_seconds(workdir: pathlib.Path, flops_a_second: float) -> float:
     """Those of its large matrix products alone."""
     model = Model.load(Workdir(workdir), "latest")
-    phrases, rank, size = len(model.head.bias), model.config.model.rank, model.head.feature_size
-    products = 2 * size + PRODUCTS_WITH_ALL_PHRASES[model.config.model.scorer] * phrases
-    return model.step * model.config.train.batch_size * 2 * rank * products / flops_a_second
+    phrases, size, batch = len(model.head.bias), model.head.feature_size, model.config.train.batch_size
+    with_phrases = {"bilinear": 0, "cosmos": (2 * size + batch) * phrases, "counts": 3 * batch * phrases}
+    products = model.config.model.rank * (2 * batch * size + with_phrases[model.config.model.scorer])
+    return model.step * 2 * products / flops_a_second
 
 
 def cell(run: Run) -> str:
