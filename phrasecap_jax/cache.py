@@ -20,8 +20,7 @@ DIGEST_LENGTH = 32  # hexadecimal digits
 
 
 def folder() -> pathlib.Path:
-    chosen = os.environ.get("PHRASECAP_CACHE") or platformdirs.user_cache_dir("phrasecap")
-    return pathlib.Path(chosen).expanduser().absolute()
+    return files.user_path(os.environ.get("PHRASECAP_CACHE") or platformdirs.user_cache_dir("phrasecap"))
 
 
 def digest(content: bytes) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 import os
-import pathlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, TypedDict, Unpack
 
@@ -15,6 +14,7 @@ from ml_collections import ConfigDict
 from phrasecap_jax.config import loading, resolving
 from phrasecap_jax.described import SUPPORT, Description, Failure, Match
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import user_path
 from phrasecap_jax.limits import check_limits
 from phrasecap_jax.phrases import Wishes
 from phrasecap_jax.pipeline.model import Model
@@ -53,7 +53,7 @@ class Captioner:
         step: str | int = "best",
     ) -> Captioner:
         """`overrides` may change the decoder, as in {"decoder.beam_width": 50}."""
-        folder = Workdir(_path(workdir))
+        folder = Workdir(user_path(workdir))
         config, _ = resolving.after_training(saved_config(folder), overrides or {})
         return cls(Model.load(folder, step, config))
 
@@ -123,7 +123,7 @@ class Captioner:
         """Writes a small model to a new folder. Returns the runs of training text that it still quotes."""
         from phrasecap_jax.serving.exporting import export
 
-        return export(self._model, _path(out))
+        return export(self._model, user_path(out))
 
     @functools.cached_property
     def _phrase_index(self) -> searching.PhraseIndex:
@@ -144,7 +144,7 @@ def train(
     from phrasecap_jax.pipeline import training
 
     given = config if isinstance(config, ConfigDict) else loading.load_config(os.fspath(config))
-    resolved, folder = resolving.for_training(given, overrides or {}), Workdir(_path(workdir))
+    resolved, folder = resolving.for_training(given, overrides or {}), Workdir(user_path(workdir))
     resolving.recall_how_to_read(resolved, folder, overrides or {})
     training.train(resolved, folder)
     return Captioner.load(workdir)
@@ -152,10 +152,6 @@ def train(
 
 def _refuse(failure: Failure) -> NoReturn:
     raise UserError(f"{failure.photo}: {failure.reason}.")
-
-
-def _path(path: str | os.PathLike[str]) -> pathlib.Path:
-    return pathlib.Path(path).expanduser().absolute()
 
 
 def _listed(words: str | Iterable[str]) -> tuple[str, ...]:

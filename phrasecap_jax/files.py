@@ -38,6 +38,15 @@ class DamagedFile(UserError):
         super().__init__(f"{path} is damaged.")
 
 
+def expanded(path: str | os.PathLike[str]) -> pathlib.Path:
+    """A path as a user types it. `Path.expanduser` would raise on a name such as "~draft.csv"."""
+    return pathlib.Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def user_path(path: str | os.PathLike[str]) -> pathlib.Path:
+    return expanded(path).absolute()
+
+
 @contextlib.contextmanager
 def reading(path: pathlib.Path) -> Iterator[None]:
     try:

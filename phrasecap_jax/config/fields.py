@@ -3,14 +3,13 @@
 import ast
 import copy
 import difflib
-import pathlib
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from phrasecap_jax import cache
+from phrasecap_jax import cache, files
 from phrasecap_jax.config.defaults import default_config
 from phrasecap_jax.data.readers import listed_paths
 from phrasecap_jax.errors import UserError
@@ -70,7 +69,7 @@ def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
 def with_absolute_paths(config: ConfigDict) -> ConfigDict:
     """So that a workdir finds its data again from any folder."""
     fields = flatten(config)
-    paths = {name: [pathlib.Path(fields[name]).expanduser()] for name in PATHS if fields[name]}
+    paths = {name: [files.expanded(fields[name])] for name in PATHS if fields[name]}
     if config.data.name == "custom":
         paths["data.path"] = listed_paths(config.data.path)
     return overridden(config, {name: ",".join(str(p.resolve()) for p in paths[name]) for name in paths})

@@ -9,6 +9,7 @@ import traceback
 
 from ml_collections import ConfigDict
 
+from phrasecap_jax import files
 from phrasecap_jax.config.defaults import default_config
 from phrasecap_jax.config.fields import flatten, overridden
 from phrasecap_jax.errors import UserError
@@ -45,7 +46,7 @@ def load_config(name: str) -> ConfigDict:
 
 
 def _find(file: str) -> pathlib.Path:
-    path = pathlib.Path(file).expanduser()
+    path = files.expanded(file)
     if path.suffix == ".py":
         if not path.is_file():
             raise UserError(f"--config names {path}, which does not exist.")

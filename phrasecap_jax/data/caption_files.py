@@ -9,9 +9,9 @@ from typing import Any
 from phrasecap_jax.data.caption_json import caption_text, field, is_karpathy, parse_coco, parse_karpathy
 from phrasecap_jax.data.caption_tables import parse_caption_table, parse_rows
 from phrasecap_jax.data.dataset import clean_captions, first_few
-from phrasecap_jax.data.finding import user_path
 from phrasecap_jax.data.text_files import JSON_START, parse_json, read_text
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import user_path
 from phrasecap_jax.limits import check_caption
 
 logger = logging.getLogger(__name__)

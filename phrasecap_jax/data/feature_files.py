@@ -17,11 +17,11 @@ from jaxtyping import Int, Real
 
 from phrasecap_jax.data.caption_json import field, records
 from phrasecap_jax.data.dataset import Example, file_name, first_few
-from phrasecap_jax.data.finding import look_for, user_path
+from phrasecap_jax.data.finding import look_for
 from phrasecap_jax.data.photo_names import NameIndex
 from phrasecap_jax.data.text_files import read_json, read_names
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.files import ARRAY_ERRORS, reading
+from phrasecap_jax.files import ARRAY_ERRORS, reading, user_path
 from phrasecap_jax.limits import MAX_LINES, MAX_UNPACKED_FEATURES, check_size
 
 Features = Real[np.ndarray, "images width"]

@@ -9,11 +9,7 @@ from collections.abc import Sequence
 
 from phrasecap_jax.data.text_files import unpacked_name
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.files import reading
-
-
-def user_path(text: str | pathlib.Path) -> pathlib.Path:
-    return pathlib.Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 (Path's raises on "~name.csv")
+from phrasecap_jax.files import reading, user_path
 
 
 def names_in(folder: pathlib.Path) -> list[str]:

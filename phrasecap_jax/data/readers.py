@@ -7,8 +7,8 @@ import pkgutil
 from collections.abc import Callable
 
 from phrasecap_jax.data.dataset import Dataset
-from phrasecap_jax.data.finding import user_path
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import user_path
 
 # Ours are given by name, so that each is imported only when used.
 READERS: dict[str, str | Callable[["ReadOptions"], Dataset]] = {

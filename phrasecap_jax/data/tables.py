@@ -7,7 +7,7 @@ import dataclasses
 import itertools
 import pathlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from phrasecap_jax.data.columns import NO_HEADER, Columns, Header
@@ -66,30 +66,44 @@ def find_table(text: str, path: pathlib.Path, columns: Columns) -> Table | None:
 
 
 def top_rows(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
-    """Each line that might be the header, with its number, as each separator would split it."""
-    for (number, line), separator in itertools.product(enumerate(lines[:MAX_TITLE_ROWS], 1), SEPARATORS):
-        if separator in line:
-            yield number, separator, next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
+    """Each row that might be the header, as each separator would split it, with the number of its last line."""
+    top = [line[: csv.field_size_limit()].removesuffix("\n") for line in lines[:MAX_TITLE_ROWS]]
+    for start, separator in itertools.product(range(len(top)), SEPARATORS):
+        reader = csv.reader((f"{line}\n" for line in top[start:]), delimiter=separator, strict=True)
+        try:
+            cells = next(reader)  # a quoted name may run over several lines
+            last_line = start + reader.line_num
+        except csv.Error:
+            cells, last_line = next(csv.reader([top[start]], delimiter=separator)), start + 1
+        if len(cells) > 1:
+            yield last_line, separator, cells
+
+
+def csv_rows(lines: Iterable[str], separator: str, path: pathlib.Path, first_line: int) -> Iterator[Row]:
+    """From lines that keep their ends."""
+    reader, number = csv.reader(lines, delimiter=separator, strict=True), first_line
+    try:
+        for cells in reader:
+            yield Row(number, cells)
+            number = first_line + reader.line_num
+    except csv.Error as error:
+        raise UserError(
+            f"{path}, line {number}: this is not valid CSV ({error}). Check its quotes."
+        ) from error
 
 
 def split_rows(lines: Sequence[str], separator: str, path: pathlib.Path, first_line: int = 1) -> list[Row]:
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, strict=True)
-    rows, number = [], first_line
+    """Files with other separators than a comma or a semicolon, such as Flickr's, may hold bare quotes."""
     try:
-        for cells in reader:
-            if separator == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
-                raise csv.Error("a quotation mark has swallowed rows")
-            rows.append(Row(number, cells))
-            number = first_line + reader.line_num
-    except csv.Error as error:
+        rows = list(csv_rows((f"{line}\n" for line in lines), separator, path, first_line))
+        swallowed_rows = ("\n" in cell and "\t" in cell for row in rows for cell in row.cells)
+        if separator != "\t" or not any(swallowed_rows):
+            return rows
+    except UserError:
         if separator in ",;":
-            raise UserError(
-                f"{path}, line {number}: this is not valid CSV ({error}). Check its quotes."
-            ) from error
-        # Files with other separators, such as Flickr's, hold bare quotation marks.
-        numbered = enumerate(lines, first_line)
-        return [Row(number, list(map(_unquoted, line.split(separator)))) for number, line in numbered]
-    return rows
+            raise
+    numbered = enumerate(lines, first_line)
+    return [Row(number, list(map(_unquoted, line.split(separator)))) for number, line in numbered]
 
 
 def cell_text(value: object) -> str:

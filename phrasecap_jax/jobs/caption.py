@@ -9,7 +9,7 @@ from typing import Any
 
 import tqdm
 
-from phrasecap_jax import cache
+from phrasecap_jax import cache, files
 from phrasecap_jax.captioner import Captioner
 from phrasecap_jax.data.photo_folders import photo_paths
 from phrasecap_jax.described import SUPPORT, Description, Failure
@@ -29,7 +29,7 @@ def run(request: Request) -> None:
     if name == "txt" and flags.top > 1 and not flags.html:
         raise UserError("A .txt file holds one caption. For --top, choose another --format, or add --html.")
     page = request.page()
-    if page and flags.output and page.resolve() == pathlib.Path(flags.output).expanduser().resolve():
+    if page and flags.output and page.resolve() == files.expanded(flags.output).resolve():
         raise UserError("--html and --output name the same file.")
     request.check_photos()
 

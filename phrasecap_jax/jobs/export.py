@@ -1,7 +1,6 @@
 """Writes a small model that is safe to hand on."""
 
-import pathlib
-
+from phrasecap_jax import files
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.jobs.request import Request
 from phrasecap_jax.serving.exporting import QUOTED, export
@@ -10,7 +9,7 @@ from phrasecap_jax.serving.exporting import QUOTED, export
 def run(request: Request) -> None:
     if len(request.arguments) != 1:
         raise UserError("Name one new folder to write the model to. See export --help.")
-    out = pathlib.Path(request.arguments[0]).expanduser()
+    out = files.expanded(request.arguments[0])
     quoted = export(request.model(), out.absolute())
     megabytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
     print(

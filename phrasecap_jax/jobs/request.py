@@ -36,10 +36,11 @@ class Request:
 
     def workdir(self, config: ConfigDict | None = None, suffix: str = "") -> Workdir:
         from phrasecap_jax.config.loading import load_config
+        from phrasecap_jax.files import expanded
         from phrasecap_jax.workdir import Workdir
 
         if self.flags.workdir:
-            return Workdir(pathlib.Path(self.flags.workdir).expanduser())
+            return Workdir(expanded(self.flags.workdir))
         if not self.flags.config:
             raise UserError("Name the model's folder with --workdir.")
         config = config or load_config(self.flags.config)
@@ -69,10 +70,11 @@ class Request:
 
     def page(self) -> pathlib.Path | None:
         """Where --html goes, if that may be written."""
+        from phrasecap_jax.files import expanded
         from phrasecap_jax.report.page import check_page_path
 
         if self.flags.html:
-            check_page_path(path := pathlib.Path(self.flags.html).expanduser())
+            check_page_path(path := expanded(self.flags.html))
             return path
         if self.flags.show_training_photos:
             raise UserError("--show_training_photos is for the page, so it needs --html=FILE.")

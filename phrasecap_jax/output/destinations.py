@@ -65,9 +65,7 @@ class Destination:
     def write(self, describe: Describe, run: str) -> UsersCaption:
         """An unfinished file is resumed if `run`, a key of all that decides the captions, is the same."""
         if self.output:
-            return self._update(
-                pathlib.Path(os.path.realpath(pathlib.Path(self.output).expanduser())), describe, run
-            )
+            return self._update(pathlib.Path(os.path.realpath(files.expanded(self.output))), describe, run)
         if self.format == "txt":
             beside = TextFiles(self.overwrite)
             for described in describe(lambda _: False):

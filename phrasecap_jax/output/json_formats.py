@@ -24,13 +24,6 @@ class JsonLines(Format):
             raise not_ours(path)
         return _json_lines(path)
 
-    def is_torn(self, last_line: str) -> bool:
-        return (
-            last_line.startswith('{"file": "')
-            and not last_line.rstrip().endswith("]}")
-            and _parsed(last_line) is None
-        )
-
 
 def _json_lines(path: pathlib.Path) -> Iterator[Row]:
     with reading(path), path.open(encoding="utf-8-sig") as lines:

@@ -49,10 +49,6 @@ class Format:
         """Raises UserError unless `caption` wrote the file. `text` then follows the file's layout."""
         raise NotImplementedError
 
-    def is_torn(self, last_line: str) -> bool:
-        """Whether a last line with no end is certainly one of ours, cut short."""
-        return False
-
     def will_write(self, row: Row) -> None:
         """For a format that keeps its marks elsewhere."""
 

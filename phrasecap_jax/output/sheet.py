@@ -10,9 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from phrasecap_jax.data.columns import Columns, Header, key
 from phrasecap_jax.data.own_output import CHECKED, MARK
-from phrasecap_jax.data.tables import MAX_TITLE_ROWS, top_rows
+from phrasecap_jax.data.tables import MAX_TITLE_ROWS, csv_rows, top_rows
 from phrasecap_jax.data.text_files import read_lines
-from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import reading
 from phrasecap_jax.limits import MAX_COLUMNS, MAX_TEXT_BYTES, check_size
 from phrasecap_jax.output.rows import Format, Row, not_ours
@@ -21,7 +20,6 @@ COLUMNS = ("file", "caption", "confidence", CHECKED, MARK)
 PHRASES = "model_phrases"
 _FORMULA = re.compile(r"[\s=+\-@＝＋－＠]")
 _ALTERNATIVE = re.compile(r"alternative\d+")
-_ENDS_IN_A_QUOTED_CELL = re.compile(r'(?:"(?:[^"]|"")*+"[,;])*+"(?:[^"]|"")*+')
 _CHECKED_KEY, _MARK_KEY, _PHRASES_KEY = map(key, (CHECKED, MARK, PHRASES))
 
 
@@ -55,9 +53,11 @@ class Sheet(Format):
             raise not_ours(path)
 
         def body() -> Iterator[list[str]]:
-            return _rows(_lines(path, self._encoding), number, separator, path)
+            lines = itertools.islice(_lines(path, self._encoding), number, None)
+            return (row.cells for row in csv_rows(lines, separator, path, number + 1))
 
-        title = list(csv.reader(top[: number - 1], delimiter=separator))
+        first_line = number - "".join(header.names).count("\n")
+        title = list(csv.reader(top[: first_line - 1], delimiter=separator))
         width = max(map(len, itertools.chain(title, [header.names], body())))
         check_size(path, width, MAX_COLUMNS, "columns")
         names = self._with_our_columns(_padded(header.names, width), header)  # the user's may have no name
@@ -76,10 +76,6 @@ class Sheet(Format):
             if self._place_of.setdefault(key(name), len(names)) == len(names):
                 names.append(name)
         return names
-
-    def is_torn(self, last_line: str) -> bool:
-        """Our cells are all quoted."""
-        return len(last_line) > 1 and bool(_ENDS_IN_A_QUOTED_CELL.fullmatch(last_line))
 
     def refreshed(self, saved: Row, new: Row) -> Row:
         kept = {"file": saved["file"], CHECKED: saved[CHECKED]}
@@ -112,17 +108,6 @@ def _lines(path: pathlib.Path, encoding: str) -> Iterator[str]:
                 yield from lines
         else:
             yield from (f"{line}\n" for line in read_lines(path, encoding))
-
-
-def _rows(lines: Iterable[str], skipped: int, separator: str, path: pathlib.Path) -> Iterator[list[str]]:
-    reader = csv.reader(itertools.islice(lines, skipped, None), delimiter=separator, strict=True)
-    line = skipped + 1  # where the next row starts
-    try:
-        for cells in reader:
-            yield cells
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(f"{path}, line {line}: this is not valid CSV ({error}). Check its quotes.") from error
 
 
 def _as_text(cell: str) -> str:

@@ -6,7 +6,6 @@ holds, so it is whole at every moment, in every format.
 
 import contextlib
 import logging
-import os
 import pathlib
 import shutil
 import time
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 5.0
 SAVE_SHARE = 0.05  # of the run's time at most, however long the file grows
-_LONGEST_LINE = 2**16
 
 
 class UpdatedFile:
@@ -38,14 +36,12 @@ class UpdatedFile:
         # The file's stamp when it is known to hold nothing of the user's, and so need not be read.
         self._spare = _stamp(path) if overwrite or (path.exists() and not path.stat().st_size) else ""
         files.remove_abandoned(path.parent)
-        if not overwrite and path.exists():
-            self._drop_torn_line()
         self._saved_rows(_stamp(path))  # a file that cannot be updated is refused before any work
 
     def is_done(self, photo: pathlib.Path) -> bool:
-        return self._is_resumed and self._journal.has(
-            self._paths.key(self._written(str(photo))), _stamp(photo)
-        )
+        if not self._is_resumed:
+            return False
+        return self._journal.has(self._paths.key(self._written(str(photo))), _stamp(photo))
 
     def users_caption(self, photo: str) -> str | None:
         return self.kept.get(self._paths.key(self._written(photo)))
@@ -99,21 +95,6 @@ class UpdatedFile:
                 self.kept.setdefault(key, str(saved.get("caption") or ""))
             yield self._format.refreshed(saved, new) if new and is_own else saved
         yield from self._journal.unseen()
-
-    def _drop_torn_line(self) -> None:
-        """A last line with no end may be the user's. It goes only if it is broken, or starts a journal row."""
-        with self._path.open("rb") as file:
-            file.seek(max((size := self._path.stat().st_size) - _LONGEST_LINE, 0))
-            _, newline, last = file.read().rpartition(b"\n")
-        if not (newline and last):
-            return
-        ours = (escaped(line).encode() for line in self._format.text(self._journal.unseen()))
-        text = last.decode(errors="replace")
-        if self._format.is_torn(text) or any(line.startswith(last) for line in ours):
-            log.warning(
-                "The last line of %s is cut short, and will be written again: %.80s", self._path, text
-            )
-            os.truncate(self._path, size - len(last))
 
     def _written(self, photo: str) -> str:
         return self._format.spelt(self._paths.written(photo))

@@ -219,17 +219,53 @@ def test_a_stopped_run_resumes_unless_the_model_or_the_photo_has_changed(name):
         assert pairs(name) == list(captions.items())
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.tsv"])
-def test_a_last_line_torn_anywhere_is_written_again(name):
-    captions = {"a.jpg": "A cat", "b.jpg": "A café"}
-    write(name, captions)
-    whole = pathlib.Path(name).read_bytes()
-    for length in range(whole.rindex(b"\n", 0, -1) + 1, len(whole), 1 + len(whole) // 30):
-        with pytest.raises(KeyboardInterrupt):
-            write(name, captions, after=stop_at("b.jpg"))
-        pathlib.Path(name).write_bytes(whole[:length])
-        write(name, captions)
-        assert pathlib.Path(name).read_bytes() == whole
+def test_a_last_row_with_a_line_break_and_no_end_is_kept():
+    write("out.csv", {"a.jpg": "A cat"})
+    header, row = sheet()
+    pathlib.Path("out.csv").write_text(",".join(header) + '\na.jpg,"A wolf\n",' + ",".join(row[2:]))
+    write("out.csv", {"a.jpg": "New a"})
+    assert sheet() == [header, ["a.jpg", "A wolf\n", *row[2:]]]
+
+
+def test_a_last_caption_that_is_shortened_before_resuming_is_kept():
+    with pytest.raises(KeyboardInterrupt):
+        write("out.tsv", {"a.jpg": "A dog runs"}, after=stop_at("a.jpg"))
+    edit("out.tsv", " runs\n", "")
+    write("out.tsv", {"a.jpg": "A dog runs"})
+    assert pairs("out.tsv") == [("a.jpg", "A dog")]
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "line"),
+    [("out.csv", '"b.jpg","An ox', 3), ("out.jsonl", '{"file": "b.jpg", "caption": "An "old" ox"}', 2)],
+)
+def test_a_mistyped_last_line_is_named_and_left(name, typed, line):
+    write(name, {"a.jpg": "A cat"})
+    (path := pathlib.Path(name)).write_bytes(mine := path.read_bytes() + typed.encode())
+    with pytest.raises(UserError, match=f"line {line}:"):
+        write(name, {"a.jpg": "New a"}, after=pytest.fail)
+    assert path.read_bytes() == mine
+
+
+@pytest.mark.parametrize("title", [[], [["Album\n3"]]])
+@pytest.mark.parametrize("place", [0, 2, 5])
+def test_a_columns_name_may_run_over_lines(title, place, folder):
+    write("out.csv", {"a.jpg": "A cat", "b.jpg": "A dog"})
+    edit("out.csv", "A cat", "A lion")
+    rows = sheet()
+    for row, cells in zip(rows, [("Shelf", "My\nnotes"), ("1", "x"), ("2", "y")], strict=True):
+        row[place:place] = cells
+    with pathlib.Path("out.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(title + rows)
+    write("out.csv", {"a.jpg": "A cat", "b.jpg": "A dog"})
+    assert sheet() == title + rows
+    lines = read_sheet(folder / "out.csv", Columns()).lines
+    assert [(line.photo, line.caption) for line in lines] == [("a.jpg", "A lion"), ("b.jpg", "A dog")]
+
+
+def test_a_name_that_starts_with_a_tilde_is_no_home_folder():
+    write("~out.csv", {"a.jpg": "A cat"})
+    assert pairs("~out.csv") == [("a.jpg", "A cat")]
 
 
 def test_a_correction_made_during_the_run_is_kept():

@@ -16,7 +16,7 @@ from phrasecap_jax.data.dataset import (
     random_split,
     randomly_split_dataset,
 )
-from phrasecap_jax.data.finding import find_captions, find_photo_folder, look_for, names_in, user_path
+from phrasecap_jax.data.finding import find_captions, find_photo_folder, look_for, names_in
 from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.data.sets.coco_download import (
     find_prepared_coco,
@@ -26,6 +26,7 @@ from phrasecap_jax.data.sets.coco_download import (
 from phrasecap_jax.data.sets.karpathy import build_with_restval, karpathy_dataset, read_splits, splits_of
 from phrasecap_jax.data.text_files import read_json
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import user_path
 
 logger = logging.getLogger(__name__)
 

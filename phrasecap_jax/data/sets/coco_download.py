@@ -14,12 +14,12 @@ from collections.abc import Sequence
 import filelock
 
 from phrasecap_jax.data.dataset import SPLITS, Dataset, file_name
-from phrasecap_jax.data.finding import user_path
 from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.data.sets.downloading import DownloadError, bytes_held, download, remote_sizes
 from phrasecap_jax.data.sets.karpathy import build_with_restval
 from phrasecap_jax.data.sets.tfds_records import Fields, prepare, read_records
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import user_path
 
 logger = logging.getLogger(__name__)
 

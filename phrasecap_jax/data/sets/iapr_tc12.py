@@ -6,10 +6,11 @@ import re
 
 from phrasecap_jax.data.caption_tables import parse_caption_table
 from phrasecap_jax.data.dataset import Dataset, Example, file_name, photo_in, randomly_split_dataset
-from phrasecap_jax.data.finding import find_captions, find_photo_folder, user_path
+from phrasecap_jax.data.finding import find_captions, find_photo_folder
 from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.data.text_files import parsing_html, read_text
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import user_path
 
 _ANNOTATIONS = ("annotations_complete_eng", "iaprtc12/annotations_complete_eng")
 _DESCRIPTION = re.compile(r"<DESCRIPTION>(.*?)(?=</?[A-Z]+>|\Z)", re.DOTALL | re.IGNORECASE)

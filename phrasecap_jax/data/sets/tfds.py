@@ -6,12 +6,12 @@ import pathlib
 
 from phrasecap_jax.data.caption_json import field
 from phrasecap_jax.data.dataset import SPLITS, Dataset, Example, random_split, split_named
-from phrasecap_jax.data.finding import user_path
 from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.data.sets.karpathy import build_with_restval
 from phrasecap_jax.data.sets.tfds_records import Fields, import_tfds, prepare, read_records
 from phrasecap_jax.data.text_files import read_json
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import user_path
 
 logger = logging.getLogger(__name__)
 
