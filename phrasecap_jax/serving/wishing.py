@@ -25,7 +25,8 @@ _POSSESSIVE = re.compile(r"(?<=\S)['’ʼ＇][sSｓＳ]\b")
 _PLURALS = {
     "(s|x|z|ch|sh|o)": r"\1es",
     "([^aeiou])y": r"\1ies",
-    "([ail])fe?": r"\1ves",
+    "(ea|oa|ie|oo|l|ar)f": r"\1ves",
+    "(kni|li|wi)fe": r"\1ves",
     "man": "men",
     "person": "people",
     "child": "children",

@@ -23,7 +23,8 @@ FUNCTION_WORDS = {
     ),
 }
 # A name does not follow "a", as a kind of thing does: a Frisbee, an Indian man, un Labrador.
-INDEFINITE = _words("a an un une una uno um uma een")
+ROMANCE_INDEFINITE = _words("un une una uno um uma")
+INDEFINITE = ROMANCE_INDEFINITE | _words("a an een")
 ARTICLES = {  # nor, as a rule, any of these
     "en": _words("a an the his her their its two three some"),
     "de": _words(

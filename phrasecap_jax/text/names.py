@@ -106,7 +106,7 @@ def _marks(words: Sequence[Word], names: set[str], years: set[str], uses: Uses) 
             is_hidden = tells and not is_kind and _is_name_here(before, word, following, uses)
         marks.append(is_hidden)
         goes_on = token in MODIFIERS or (is_kind and word.after == " " and not is_hidden)
-        follows_a = token in INDEFINITE or (follows_a and goes_on)
+        follows_a = token in uses.indefinite or (follows_a and goes_on)
     return marks
 
 

@@ -8,7 +8,15 @@ import itertools
 from collections.abc import Sequence
 
 from phrasecap_jax.text import known_names
-from phrasecap_jax.text.known_names import ARTICLES, FUNCTION_WORDS, INDEFINITE, MODIFIERS, MONTHS, TITLES
+from phrasecap_jax.text.known_names import (
+    ARTICLES,
+    FUNCTION_WORDS,
+    INDEFINITE,
+    MODIFIERS,
+    MONTHS,
+    ROMANCE_INDEFINITE,
+    TITLES,
+)
 
 
 @dataclasses.dataclass(eq=False, slots=True)  # each spelling is made once, so identity is a quick hash
@@ -37,6 +45,8 @@ class Uses:
                 self.lower[word.token] += count
         self.language = _language(self.every)
         self.function_words = FUNCTION_WORDS.get(self.language, frozenset())
+        is_romance = not self.language and not ROMANCE_INDEFINITE.isdisjoint(self.every)
+        self.indefinite = ROMANCE_INDEFINITE if is_romance else INDEFINITE  # there, "a" is "to": a Roma
         # German's nouns, Title Case, ALL CAPS and all lower case alike hide which words are names.
         self.capitals_tell = (
             self.language != "de"
@@ -62,7 +72,7 @@ class Uses:
             if token in articles:
                 reach = 3
             opens = word.ends_sentence
-            follows_a = not opens and (token in INDEFINITE or (follows_a and token in MODIFIERS))
+            follows_a = not opens and (token in self.indefinite or (follows_a and token in MODIFIERS))
 
     def is_name(self, token: str) -> bool:
         """Whether the word is a name wherever it stands."""
@@ -80,7 +90,7 @@ class Uses:
         return token in given or token in places or token in MONTHS or is_genitive
 
     def may_be_name(self, token: str) -> bool:
-        is_adjective_or_verb = self.language == "de" and self.lower[token] and self.capital.total()
+        is_adjective_or_verb = self.language == "de" and self.lower[token] and self.capital
         return 5 * self.after_article[token] <= self.every[token] and not is_adjective_or_verb
 
     def is_kind_of_thing(self, token: str) -> bool:

@@ -45,6 +45,7 @@ def test_a_ban_covers_the_tokens_that_a_user_means(ban, tokens):
     "pair",
     [
         *("dog/dogs", "beach/beaches", "puppy/puppies", "boy/boys", "leaf/leaves", "knife/knives"),
+        *("scarf/scarves", "thief/thieves", "hoof/hooves", "shelf/shelves", "loaf/loaves"),
         *("woman/women", "child/children", "person/people", "photo/photos", "T-shirt/t shirts"),
     ],
 )
@@ -56,6 +57,7 @@ def test_a_ban_covers_the_plural_but_not_the_singular(pair):
 
 def test_a_ban_spares_other_words_and_a_plural_that_is_required():
     assert not Bans.of(["a", "it", "car", "man", "plan"]).first_in(["as", "its", "cares", "women", "planes"])
+    assert not Bans.of(["cafe", "safe"]).first_in(["caves", "saves"])
     assert Bans.of(["dog"], required=["dogs"]).tokens(("dog", "dogs")) == ("dog",)
 
 

@@ -47,6 +47,10 @@ def test_english_in_any_letter_case(style):
             "Pierre marche avec une femme.": "_ marche avec une femme.",
         },
         {"Una niña juega con una pelota en Sevilla": "Una niña juega con una pelota"},
+        {
+            "Un hombre abraza a María y a Pedro con una sonrisa.": "Un hombre abraza a _ y a _ con una sonrisa."
+        },
+        {"Una donna cammina a Zermatt con un Segway.": "Una donna cammina a _ con un Segway."},
         {"Собака бежит рядом с Иваном, 12.03.1998": "Собака бежит рядом с _"},
     ],
 )
