@@ -20,7 +20,7 @@ RECIPES = ("consensus",)
 def drawings(model: Model) -> Float[np.ndarray, "drawings size"]:
     options = ReadOptions(download_dir=str(cache.folder() / "downloads"), demo_size=DRAWINGS)
     photos = [example.photo for example in read_dataset("demo", options).splits["train"]]
-    return np.concatenate([b.features for b in encoded_blocks(PhotoEncoder(model.config.features), photos)])
+    return np.concatenate([b.x for b in encoded_blocks(PhotoEncoder(model.config.features), photos)])
 
 
 def described(model: Model, x: Float[np.ndarray, "images size"]) -> tuple[list[str], np.ndarray]:

@@ -20,7 +20,7 @@ from phrasecap_jax.phrases import Wishes
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.pipeline.records import saved_config
 from phrasecap_jax.serving import searching
-from phrasecap_jax.serving.describing import describe
+from phrasecap_jax.serving.describing import describe_block
 from phrasecap_jax.serving.inputs import Photos, feature_blocks
 from phrasecap_jax.workdir import Workdir
 
@@ -90,7 +90,7 @@ class Captioner:
         check_limits({"top": top, "length": length, "support": support}, {}, _RANGES)
         wishes = Wishes(top, _listed(banned), _listed(required), length)
         for block in feature_blocks(self._model, photos):
-            results = iter(describe(self._model, block.usable, block.x, wishes, support))
+            results = iter(describe_block(self._model, block.usable, block.x, wishes, support))
             for place, name in enumerate(block.names):
                 yield Failure(name, block.problems[place]) if place in block.problems else next(results)
 

@@ -41,7 +41,8 @@ def run(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         advice = " Free some space and run the same command again; earlier work is kept."
-        return _fail(f"{error}." + advice * (error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return _fail(f"{error}.{advice if is_full else ''}")
     except interrupts.Interrupted as stop:
         print(f"Stopped by {stop}. The same command resumes.", file=sys.stderr)
         return 128 + stop.signal_number

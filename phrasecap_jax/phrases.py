@@ -76,6 +76,13 @@ class Ragged:
         lengths = self.lengths[lists]
         return Ragged(self.values[ranges(self.offsets[lists], lengths)], np.append(0, lengths.cumsum()))
 
+    def distinct(self) -> tuple[Ragged, Int[np.ndarray, " distinct"]]:
+        """Each list's different values in order, RARE aside, and how often each is there."""
+        known, bound = self.values != RARE, int(self.values.max(initial=0)) + 1
+        pairs, counts = np.unique(self.owners[known] * bound + self.values[known], return_counts=True)
+        offsets = np.searchsorted(pairs, np.arange(len(self) + 1) * bound)
+        return Ragged((pairs % bound).astype(np.int32), offsets), counts
+
     @functools.cached_property
     def lengths(self) -> Int[np.ndarray, " lists"]:
         return np.diff(self.offsets)

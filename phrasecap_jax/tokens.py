@@ -143,7 +143,8 @@ def written_words(text: str) -> list[tuple[str, str, str]]:
     for token in itertools.chain.from_iterable(map(_lex, text.split())):
         if not is_punctuation(token):
             start = folded.find(token, at)  # -1 for the few that are respelt, such as ½
-            found.append((token, max(start, at), at := at if start < 0 else start + len(token)))
+            start, at = (at, at) if start < 0 else (start, start + len(token))
+            found.append((token, start, at))
     following = [*(start for _, start, _ in found[1:]), len(text)]
     return [
         (token, text[start:stop] or token, text[stop:end])

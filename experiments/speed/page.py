@@ -20,7 +20,7 @@ from phrasecap_jax.described import Description
 from phrasecap_jax.pipeline.evaluation import Benchmark
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.serving import pages
-from phrasecap_jax.serving.describing import describe
+from phrasecap_jax.serving.describing import describe_block
 from phrasecap_jax.workdir import Workdir
 
 # From an event in a control to the frame after its result is painted.
@@ -37,7 +37,9 @@ def main(workdir: str) -> None:
     model = Model.load(Workdir(pathlib.Path(workdir)))
     split = Benchmark.read(model, "val").split
     _, x = next(split.features.blocks())
-    said = [d for d in describe(model, [""] * len(x), x, pages.EVAL_WISHES) if isinstance(d, Description)]
+    said = [
+        d for d in describe_block(model, [""] * len(x), x, pages.EVAL_WISHES) if isinstance(d, Description)
+    ]
     photos = sorted((measuring.data_folder() / "flickr8k/images").glob("*.jpg"))[:5000]
     rows = []
     with tempfile.TemporaryDirectory() as scratch, start_browser() as browser:

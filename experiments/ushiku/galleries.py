@@ -8,8 +8,8 @@ from experiments.setting import Setting, main
 from experiments.ushiku import figure7, parts, table2, tables5_6
 from phrasecap_jax.described import Description
 from phrasecap_jax.phrases import Wishes
-from phrasecap_jax.serving.describing import describe
-from phrasecap_jax.serving.gallery import Entry, write_gallery
+from phrasecap_jax.serving.describing import describe_block
+from phrasecap_jax.serving.gallery import Exhibit, write_gallery
 from phrasecap_jax.serving.pages import write_eval_page
 
 PHOTOS = 24
@@ -29,9 +29,9 @@ def write_growth(path: pathlib.Path, runs: Mapping[int, Run]) -> None:
     for place, example in enumerate(split.examples):
         x = split.features.read([place]).astype("float32")
         for count, trained in runs.items():
-            (said,) = describe(trained.model, [f"After {count:,} photos: {example.id}"], x, Wishes())
+            (said,) = describe_block(trained.model, [f"After {count:,} photos: {example.id}"], x, Wishes())
             assert isinstance(said, Description), "only wishes for words can fail"
-            entries.append(Entry(said, example.photo, example.captions[:1]))
+            entries.append(Exhibit(said, example.photo, example.captions[:1]))
     title = "Captions as the training set grows (Ushiku's Figure 6)"
     write_gallery(path, largest.model, title, entries, [], len(entries), {}, False)
 

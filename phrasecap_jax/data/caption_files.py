@@ -14,7 +14,7 @@ from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import user_path
 from phrasecap_jax.limits import check_caption
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def read_captions(path: str | pathlib.Path) -> dict[str, str]:
@@ -62,7 +62,7 @@ def read_references(path: str | pathlib.Path) -> dict[str, list[str]]:
     for caption in itertools.chain.from_iterable(references.values()):
         check_caption(caption, path)
     if empty := [image for image in listed if len(references[image]) < len(listed[image])]:
-        logger.warning("%s: skipped the empty references of %s.", path, first_few(empty))
+        log.warning("%s: skipped the empty references of %s.", path, first_few(empty))
     if not any(references.values()):
         raise UserError(f"{path} holds no reference captions.")
     return {image: captions for image, captions in references.items() if captions}

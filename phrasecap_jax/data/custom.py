@@ -32,7 +32,7 @@ from phrasecap_jax.data.sheets import Line, NotASheet, Sheet, read_sheet
 from phrasecap_jax.data.text_files import read_lines
 from phrasecap_jax.errors import UserError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass
@@ -52,10 +52,11 @@ def read_custom(options: ReadOptions) -> Dataset:
     except NotASheet:
         if len(paths) > 1 or options.images or columns != Columns():
             raise
-        logger.warning("%s names no photos, so the model learns from its sentences alone.", paths[0])
+        log.warning("%s names no photos, so the model learns from its sentences alone.", paths[0])
         return _read_sentences(paths[0], options.encoding)
     names = [name for sheet in sheets for name in sheet.column_names]
-    for setting, name in columns.lacking(names).items():
+    if lacking := columns.lacking(names):
+        setting, name = next(iter(lacking.items()))
         raise UserError(f"data.{setting} names {name!r}, but the columns are: {first_few(names, 20)}.")
 
     photos: dict[str, _Photo] = {}
@@ -158,11 +159,9 @@ def _dataset(photos: dict[str, _Photo], lines: Sequence[Line], source: str) -> D
             "or approve the right ones in the column 'checked'."
         )
     if unedited:
-        logger.warning(
-            "Left out %d caption(s) that the model wrote and nobody has edited or checked.", unedited
-        )
+        log.warning("Left out %d caption(s) that the model wrote and nobody has edited or checked.", unedited)
     if unnamed := [line.where for line in lines if line.caption and not parts(line.photo)]:
-        logger.warning("Skipped %d caption(s) with no photo, the first at %s.", len(unnamed), unnamed[0])
+        log.warning("Skipped %d caption(s) with no photo, the first at %s.", len(unnamed), unnamed[0])
     splits, origins = {name: list[Example]() for name in SPLITS}, {}
     for id_, (path, photo) in zip(_ids(photos), photos.items(), strict=True):
         split = photo.origin.split if photo.captions else ""

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.limits import check_caption
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 SPLITS = ("train", "val", "test")
 SENTENCES = "sentences"  # the name of a data set that has no photos
@@ -127,9 +127,9 @@ def build_dataset(splits: Mapping[str, Sequence[Example]], provenance: dict[str,
     if not any(example.captions for examples in kept.values() for example in examples):
         raise UserError("The data set holds no image with a caption. Check --config.data.path.")
     if empty:
-        logger.warning("Skipped %d empty caption(s), of %s.", len(empty), first_few(empty))
+        log.warning("Skipped %d empty caption(s), of %s.", len(empty), first_few(empty))
     if uncaptioned:
-        logger.warning("Skipped %d image(s) with no caption: %s.", len(uncaptioned), first_few(uncaptioned))
+        log.warning("Skipped %d image(s) with no caption: %s.", len(uncaptioned), first_few(uncaptioned))
     return Dataset(kept, provenance, len(empty), len(uncaptioned))
 
 

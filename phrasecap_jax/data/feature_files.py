@@ -24,7 +24,7 @@ from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import ARRAY_ERRORS, reading, user_path
 from phrasecap_jax.limits import MAX_LINES, MAX_UNPACKED_FEATURES, check_size
 
-Features = Real[np.ndarray, "images width"]
+Matrix = Real[np.ndarray, "images width"]
 
 _MAT_TO_NPY = """
 import sys, numpy, scipy.io
@@ -33,7 +33,7 @@ numpy.save(sys.stdout.buffer, feats, allow_pickle=False)
 """
 
 
-def read_features(path: str | pathlib.Path, ids_path: str = "") -> tuple[list[str], Features]:
+def read_features(path: str | pathlib.Path, ids_path: str = "") -> tuple[list[str], Matrix]:
     """The ids as text and a row for each, memory-mapped unless the file is compressed or MATLAB's."""
     path = user_path(path)
     read = {".npz": _read_npz, ".npy": _read_npy, ".mat": _read_mat}.get(path.suffix.lower())
@@ -80,7 +80,7 @@ def _check_matrix(features: np.ndarray, path: pathlib.Path) -> None:
         )
 
 
-def _read_npz(path: pathlib.Path, ids_path: str) -> tuple[list[str], Features]:
+def _read_npz(path: pathlib.Path, ids_path: str) -> tuple[list[str], Matrix]:
     with zipfile.ZipFile(path) as archive:
         features = _npz_array(archive, path, "features")
         if ids_path:
@@ -130,13 +130,13 @@ def _check_unpacked(path: pathlib.Path, size: int) -> None:
     check_size(path, size, MAX_UNPACKED_FEATURES, "bytes when unpacked", advice)
 
 
-def _read_npy(path: pathlib.Path, ids_path: str) -> tuple[list[str], Features]:
+def _read_npy(path: pathlib.Path, ids_path: str) -> tuple[list[str], Matrix]:
     features = np.lib.format.open_memmap(path, mode="r")
     names = [f"{path.stem}.ids.txt", f"{path.stem}_ids.txt", f"{path.stem}.txt", "ids.txt"]
     return read_names(_find_ids(path, ids_path, names)), features
 
 
-def _read_mat(path: pathlib.Path, ids_path: str) -> tuple[list[str], Features]:
+def _read_mat(path: pathlib.Path, ids_path: str) -> tuple[list[str], Matrix]:
     """Karpathy's vgg_feats.mat, whose column i is the image with `imgid` i in his JSON."""
     features = _mat_matrix(path)
     listing = _find_ids(path, ids_path, ["dataset.json", "dataset_*.json"])

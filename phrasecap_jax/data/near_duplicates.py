@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 
 from phrasecap_jax.features import Features
+from phrasecap_jax.scoring import unit_length
 
 WIDTH = 1024  # longer features are folded to this, which moves a cosine of 0.9 by about 0.006
 ALL_PAIRS = 12_000  # up to this many photos, each is compared with each
@@ -37,11 +38,11 @@ def directions(features: Features, centre: Bool[np.ndarray, " photos"]) -> Float
     signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), features.size)
     x = np.empty((len(features), width), np.float32)
     for photos, block in features.blocks():
-        padded = np.pad(_unit(block) * signs, [(0, 0), (0, -features.size % width)])
+        padded = np.pad(unit_length(block) * signs, [(0, 0), (0, -features.size % width)])
         x[photos] = padded.reshape(len(block), -1, width).sum(axis=1)
     x -= x.mean(axis=0, where=centre[:, None], dtype=np.float64)
     for start in range(0, len(x), BLOCK):
-        x[start : start + BLOCK] = _unit(x[start : start + BLOCK])
+        x[start : start + BLOCK] = unit_length(x[start : start + BLOCK])
     return x
 
 
@@ -83,7 +84,7 @@ def gradients(grey: Thumbnail, margins: tuple[float, ...]) -> Float[np.ndarray, 
     across, down = mean @ np.float32(grey) @ change.T, change @ np.float32(grey) @ mean.T
     spans = len(mean) // SIDE
     by_crop = (part.reshape(spans, len(part) // spans, spans, -1).swapaxes(1, 2) for part in (across, down))
-    return _unit(np.hstack([part.reshape(spans**2, -1) for part in by_crop]))
+    return unit_length(np.hstack([part.reshape(spans**2, -1) for part in by_crop]))
 
 
 @functools.cache
@@ -116,7 +117,3 @@ def _cells(x: Float[np.ndarray, "photos width"]) -> Iterator[Int[np.ndarray, " m
     blocks = (x[start : start + BLOCK] @ pivots.T for start in range(0, len(x), BLOCK))
     nearest = np.concatenate([np.argpartition(-block, PROBES)[:, :PROBES].ravel() for block in blocks])
     yield from np.split(np.argsort(nearest, kind="stable") // PROBES, np.bincount(nearest).cumsum()[:-1])
-
-
-def _unit(x: Float[np.ndarray, "rows width"]) -> Float[np.ndarray, "rows width"]:
-    return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-30)

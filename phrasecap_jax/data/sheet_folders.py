@@ -18,7 +18,7 @@ from phrasecap_jax.data.text_files import read_texts, split_lines
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.limits import check_caption
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _METADATA = ("metadata.csv", "metadata.jsonl")
 _SHEETS = (".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".txt")
@@ -30,7 +30,7 @@ def read_folder(folder: pathlib.Path, columns: Columns, encoding: str = "") -> S
         lines = [_named_from(folder, line, sheet) for sheet in sheets for line in sheet.lines]
         return Sheet(folder, list(map(_with_split, lines)), [n for s in sheets for n in s.column_names])
     if lines := list(_lines_beside_photos(folder, encoding)):
-        logger.info("%s: captions are in the .txt files beside the photos.", folder)
+        log.info("%s: captions are in the .txt files beside the photos.", folder)
         return Sheet(folder, list(map(_with_split, lines)))
     names = [
         name for name in sorted(names_in(folder)) if fold(name).endswith(_SHEETS) and name[0] not in ".~"

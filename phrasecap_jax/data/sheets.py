@@ -20,14 +20,14 @@ from phrasecap_jax.data.own_output import Author
 from phrasecap_jax.data.photo_folders import SUFFIXES
 from phrasecap_jax.data.text_files import JSON_START, parse_json, read_text, split_lines, unpacked_name
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.formulas import unguarded
 from phrasecap_jax.limits import MAX_COLUMNS, check_caption, check_size
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 _LONGEST_LIST = 2**17  # characters: the csv module's longest cell
 _NO_CAPTION = re.compile(r"#(N/A|NAME\?|REF!|VALUE!)|n/a|nan|null|none", re.IGNORECASE)
-_GUARDED_FORMULA = re.compile(r"^'(?=\s*[-=+@])")
 _EXTENSIONS = "|".join(map(re.escape, SUFFIXES))
 _PHOTO_NAME = re.compile(rf".+({_EXTENSIONS})(#\d+)?\s*", re.IGNORECASE)
 # A tab, a photo's name, a first word with a digit, or a separator that no space follows.
@@ -120,7 +120,7 @@ def _ledger(folder: pathlib.Path) -> own_output.Ledger:
 def _table_lines(table: tables.Table, folder: pathlib.Path) -> list[Line]:
     header = table.header
     captions = ", ".join(repr(header.names[column]) for column in header.captions)
-    logger.info("%s: photos are in %r, captions in %s.", table.source, header.names[header.photo], captions)
+    log.info("%s: photos are in %r, captions in %s.", table.source, header.names[header.photo], captions)
     _refuse_lost_marks(header, table.source)
     rows = ((cells, f"{table.source}, line {number}") for number, cells in table.body())
     lines = [line for cells, where in rows for line in _row_lines(cells, header, where)]
@@ -148,7 +148,7 @@ def _row_lines(cells: Sequence[Any], header: Header, where: str) -> Iterator[Lin
     def text(column: int | None) -> str:
         return tables.cell_text(cells[column]).strip() if column is not None and column < len(cells) else ""
 
-    photo = _GUARDED_FORMULA.sub("", text(header.photo))
+    photo = unguarded(text(header.photo))
     if "#" in photo and (numbered := NUMBERED_NAME.fullmatch(photo)) and _PHOTO_NAME.match(photo):
         photo = numbered[1]
     mark, checked, split = text(header.mark), text(header.checked), text(header.split)
@@ -166,7 +166,7 @@ def _captions_in(cell: Any, where: str) -> list[str]:
     values = cell if isinstance(cell, list) and cell else [cell or ""]
     if any(isinstance(value, dict | list) for value in values):
         raise UserError(f"{where}: a caption should be text or a list of texts, not {cell!r:.60}.")
-    texts = (_GUARDED_FORMULA.sub("", tables.cell_text(value).strip()) for value in values)
+    texts = (unguarded(tables.cell_text(value).strip()) for value in values)
     return ["" if _NO_CAPTION.fullmatch(text) else text for text in texts]
 
 

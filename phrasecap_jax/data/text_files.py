@@ -12,7 +12,7 @@ from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import unpacked
 from phrasecap_jax.limits import MAX_LINES, MAX_NESTING, MAX_TEXT_BYTES, check_size
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]"])')
 _OTHER_SCRIPT = re.compile("[À-ÿ]{5}")  # how Cyrillic or Greek comes out in Windows-1252
@@ -44,7 +44,7 @@ def read_texts(paths: Iterable[pathlib.Path], encoding: str = "") -> Iterator[st
             )
         if is_assumed and not has_warned and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
             has_warned = True
-            logger.warning(
+            log.warning(
                 f"{path} is not Unicode, so it is read as Windows-1252. If {word[0]!r} is misspelt, save it as UTF-8 "
                 "or, for your own sheet, set --config.data.encoding (mac_roman, cp1250, cp1251, ...)."
             )

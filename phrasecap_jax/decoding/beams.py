@@ -71,7 +71,8 @@ def in_blocks(search: Callable[[slice], list[list[Caption]]], images: int, width
     blocks = math.ceil(images * max(width, 20) / HYPOTHESES_AT_ONCE)
     if min(blocks, images) < 2:
         return search(slice(None)) if images else []
-    cuts = np.linspace(0, images, min(blocks + -blocks % THREADS, images) + 1, dtype=int).tolist()
+    blocks = math.ceil(blocks / THREADS) * THREADS  # an equal share for each
+    cuts = np.linspace(0, images, min(blocks, images) + 1, dtype=int).tolist()
     with concurrent.futures.ThreadPoolExecutor(THREADS) as pool:
         return list(itertools.chain.from_iterable(pool.map(search, map(slice, cuts, cuts[1:]))))
 

@@ -136,7 +136,7 @@ class PhraseBeam(Decoder):
     ) -> Sentences:
         """Each image's best few by equation 7, in order, among its M likeliest. Ties go to the likelier."""
         rerank = self._options.rerank
-        likeliest = max(self._options.rerank_sentences * rerank, count)
+        likeliest = max(self._options.rerank_sentences, count) if rerank else count
         sentences = sentences.take(best_per_image(sentences.image, sentences.value, likeliest))
         return sentences.best(count, mean_phrase_score(scores, sentences) if rerank else None)
 

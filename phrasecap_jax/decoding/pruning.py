@@ -9,11 +9,11 @@ import numpy as np
 from phrasecap_jax.decoding.ngram_index import NgramIndex
 from phrasecap_jax.decoding.seen_runs import RUNS, SeenRuns, run_keys
 from phrasecap_jax.decoding.word_model import pack_words, unpack_words
+from phrasecap_jax.files import Arrays
 from phrasecap_jax.ngrams import END_WORD, START_WORD, Ngrams, key_of
 from phrasecap_jax.phrases import Phrase, owners
 from phrasecap_jax.tokens import is_punctuation
 
-Arrays = dict[str, np.ndarray]
 Run = tuple[str, ...]  # words in a row, perhaps with the marks of a sentence's start and end
 
 
@@ -99,7 +99,7 @@ def _shared_ngrams(
     spelt, kept = [*symbols, (END_WORD,), (START_WORD,)], []
     for ngrams in (Ngrams.from_arrays(model, len(symbols), order) for order in (2, 3)):
         # A trigram that opens a sentence has two start symbols, and its run has one mark.
-        rows = (row[row[1] == ngrams.start :] for row in _symbols(ngrams).T.tolist())
+        rows = (row[1:] if row[1] == ngrams.start else row for row in _symbols(ngrams).T.tolist())
         runs = [sum(map(spelt.__getitem__, row), ()) for row in rows]
         is_kept = np.fromiter(map(shared.among(runs).__contains__, runs), bool, len(runs))
         kept.append(dataclasses.replace(ngrams, keys=ngrams.keys[is_kept], counts=ngrams.counts[is_kept]))

@@ -48,7 +48,7 @@ class SeenRuns:
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._seen, self._surprise = KeyIndex(arrays["seen"]), arrays["surprise"]
 
-    def is_unseen(self, words: Int[np.ndarray, "length n"], size: int = RUNS[0]) -> Bool[np.ndarray, " n"]:
+    def is_unseen(self, words: Int[np.ndarray, "length n"], size: int) -> Bool[np.ndarray, " n"]:
         """Whether no caption has the last so many words."""
         return self._seen.find(run_keys(words[np.arange(len(words) - size, len(words)).clip(0)])) < 0
 

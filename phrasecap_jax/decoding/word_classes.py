@@ -45,10 +45,8 @@ def exchange(bigrams: Ngrams, classes: int) -> Int[np.ndarray, " symbols_and_mar
     is_double = first == second
     doubled = np.bincount(first[is_double], counts[is_double], bigrams.base)
     first, second, counts = first[~is_double], second[~is_double], counts[~is_double]
-    left, right = (
-        _neighbours(second, first, counts, bigrams.base),
-        _neighbours(first, second, counts, bigrams.base),
-    )
+    left = _neighbours(second, first, counts, bigrams.base)
+    right = _neighbours(first, second, counts, bigrams.base)
     for _ in range(MOST_PASSES):
         moved = 0
         for word in commonest[uses[commonest] > 0].tolist():

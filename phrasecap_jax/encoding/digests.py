@@ -17,7 +17,7 @@ def digest_store() -> RowStore:
     return RowStore.open("digests", "", cache.DIGEST_LENGTH, np.uint8)
 
 
-def as_row(digest: str) -> UInt8[np.ndarray, " digits"]:
+def digest_row(digest: str) -> UInt8[np.ndarray, " digits"]:
     return np.frombuffer(digest.encode(), np.uint8)
 
 
@@ -53,5 +53,5 @@ def digest_photos(photos: Sequence[Photo], problems: Problems) -> list[str]:
     with RowWriter(store) as writer:
         for place, digest in progress(fresh, "Reading photos", len(unknown), leave=False, delay=2):
             digests[place] = digest
-            writer.add([stamps[place]], [as_row(digest)])
+            writer.add([stamps[place]], [digest_row(digest)])
     return digests

@@ -5,15 +5,15 @@ from __future__ import annotations
 import concurrent.futures
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, UInt8
 
 from phrasecap_jax import cache
 from phrasecap_jax.data.dataset import Photo
-from phrasecap_jax.encoding.digests import as_row, digest_store, remembered_digests
+from phrasecap_jax.encoding.digests import digest_row, digest_store, remembered_digests
 from phrasecap_jax.encoding.photos import PhotoEncoder
 from phrasecap_jax.encoding.reading import Problems, drawn_ahead, opened, reading_threads, reason
 from phrasecap_jax.row_store import RowIndex, RowWriter
@@ -23,14 +23,13 @@ BLOCK = 64  # the most photos in a block, besides a batch for the encoder
 
 
 class Block(NamedTuple):
-    photos: list[Photo]
-    digests: list[str]  # "" for a photo with a problem
-    features: Float[np.ndarray, "photos size"]  # zeros for a photo with a problem
+    names: Sequence[str]
+    x: Float[np.ndarray, "usable size"]  # a row for each name that has no problem
     problems: Problems
 
     @property
-    def readable(self) -> Int[np.ndarray, " readable"]:
-        return np.flatnonzero([place not in self.problems for place in range(len(self.photos))])
+    def usable(self) -> list[str]:
+        return [name for place, name in enumerate(self.names) if place not in self.problems]
 
 
 def encoded_blocks(encoder: PhotoEncoder, photos: Iterable[Photo]) -> Iterator[Block]:
@@ -44,7 +43,7 @@ def encoded_blocks(encoder: PhotoEncoder, photos: Iterable[Photo]) -> Iterator[B
         entries = drawn_ahead(_started(photos, encoder, cached, pool), LOOK_AHEAD)
         for group in _groups(entries, encoder):
             read = [entry for entry in group if entry.is_new and entry.digest]
-            new_digests.add([entry.stamp for entry in read], [as_row(entry.digest) for entry in read])
+            new_digests.add([entry.stamp for entry in read], [digest_row(entry.digest) for entry in read])
             yield _encoded(group, encoder, cached, new_features)
 
 
@@ -110,4 +109,4 @@ def _encoded(group: list[_Entry], encoder: PhotoEncoder, cached: RowIndex, write
         writer.add([digests[place] for place in decoded], fresh)
         features[list(decoded)] = fresh
     problems = {place: entry.problem for place, entry in enumerate(group) if entry.problem}
-    return Block([entry.photo for entry in group], digests, features, problems)
+    return Block([entry.photo.name for entry in group], np.delete(features, list(problems), axis=0), problems)

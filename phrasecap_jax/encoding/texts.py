@@ -29,9 +29,8 @@ class TextEncoder:
         spec = self.photos.spec
         store = RowStore.open("texts", cache.key(self.photos.identity), spec.feature_size, np.float32)
         digests = [cache.key(text) for text in texts]
-        lacking = list(
-            {digests[i]: texts[i] for i in np.flatnonzero(~store.find(digests).found).tolist()}.items()
-        )
+        absent = np.flatnonzero(~store.find(digests).found).tolist()
+        lacking = list({digests[place]: texts[place] for place in absent}.items())
         title, is_one_step = "Learning what the captions mean", len(lacking) <= SAVED_TOGETHER
         with progress(None, title, len(lacking), unit="caption", disable=is_one_step) as bar:
             for start in range(0, len(lacking), SAVED_TOGETHER):

@@ -17,7 +17,7 @@ from phrasecap_jax.row_store import RowStore, RowWriter
 QUALITY = 60
 PIXELS_A_BYTE = 3  # of a square JPEG's row in the cache
 
-Row = UInt8[np.ndarray, " width"]
+Packed = UInt8[np.ndarray, " width"]
 
 
 def jpegs(photos: Sequence[Photo], digests: Sequence[str], size: int) -> list[bytes | None]:
@@ -28,7 +28,7 @@ def jpegs(photos: Sequence[Photo], digests: Sequence[str], size: int) -> list[by
 
     store = RowStore.open("thumbnails", cache.key(size, QUALITY), size**2 // PIXELS_A_BYTE, np.uint8)
 
-    def make(file: BinaryIO) -> Row:
+    def make(file: BinaryIO) -> Packed:
         image = Image.fromarray(decode_thumbnail(file, size))
         while True:
             image.save(jpeg := io.BytesIO(), "JPEG", quality=QUALITY, optimize=True)
@@ -47,7 +47,7 @@ def greys(
     """Of those wanted photos that can be read, by their places."""
     from phrasecap_jax.data.images import decode_photo
 
-    def make(file: BinaryIO) -> Row:
+    def make(file: BinaryIO) -> Packed:
         return decode_photo(file, side).mean(axis=-1).round().ravel()
 
     store, chosen = RowStore.open("greys", str(side), side**2, np.uint8), [photos[place] for place in wanted]
@@ -57,12 +57,12 @@ def greys(
 
 def _through_cache(
     store: RowStore,
-    make: Callable[[BinaryIO], Row],
+    make: Callable[[BinaryIO], Packed],
     photos: Sequence[Photo],
     digests: Sequence[str],
     title: str,
-) -> dict[int, Row]:
-    def read(photo: Photo) -> Row:
+) -> dict[int, Packed]:
+    def read(photo: Photo) -> Packed:
         with opened(photo) as file:
             return make(file)
 

@@ -7,6 +7,7 @@ from phrasecap_jax.data.caption_files import read_captions, read_references
 from phrasecap_jax.data.dataset import first_few
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.jobs.request import Request
+from phrasecap_jax.limits import check_limits
 from phrasecap_jax.metrics.scores import compare_captions, score_captions
 
 
@@ -14,10 +15,9 @@ def run(request: Request) -> None:
     flags = request.flags
     if not (flags.captions and flags.references):
         raise UserError("score needs --captions=FILE and --references=FILE.")
-    if not 0 <= flags.resamples <= 100_000:
-        raise UserError(f"--resamples is {flags.resamples}; it must be between 0 and 100000.")
+    check_limits({"resamples": flags.resamples}, {}, {"resamples": (0, 100_000)}, "--")
     captions = read_captions(flags.captions)
-    references = {image: texts for image, texts in read_references(flags.references).items() if texts}
+    references = read_references(flags.references)
     _require_all(captions, references, flags.references)
     said, wanted = list(captions.values()), [references[image] for image in captions]
     settings = {"meteor": flags.meteor, "resamples": flags.resamples}

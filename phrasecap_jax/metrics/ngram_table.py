@@ -41,7 +41,7 @@ class Text:
         return Ragged(words.values, np.append(0, words.offsets[self.ends])), dict(ids)
 
 
-class Counts(NamedTuple):
+class GramCounts(NamedTuple):
     """How often each n-gram of one order is in each sentence: entries sorted by n-gram, then sentence."""
 
     keys: Int[np.ndarray, " grams"]  # ascending: id of the first n - 1 words × vocabulary size + last word
@@ -63,7 +63,7 @@ class NgramTable:
         self.sentences, self.vocabulary = text.encode(split_run)
         self.images = images
         self.lengths = self.sentences.lengths
-        self.orders: list[Counts] = []
+        self.orders: list[GramCounts] = []
         words, sentence_of = self.sentences.values, self.sentences.owners
         words_left = self.sentences.offsets[1:][sentence_of] - np.arange(len(words))
         prefixes = np.zeros(len(words), np.int64)
@@ -77,7 +77,7 @@ class NgramTable:
             times = np.diff(entries, append=len(keys))
             if n == 0:
                 self.word_entries[starts] = np.repeat(np.arange(len(entries)), times)
-            self.orders.append(Counts(keys[new_gram], gram[entries], sentence[entries], times))
+            self.orders.append(GramCounts(keys[new_gram], gram[entries], sentence[entries], times))
         self.image_count = int(images[-1]) + 1
         self.gram_images = [o.gram * self.image_count + images[o.sentence] for o in self.orders]
 

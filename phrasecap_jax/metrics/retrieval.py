@@ -31,9 +31,8 @@ class PhraseRecall:
         for kind, top in self._top.items():
             columns = np.flatnonzero(self._kinds == kind)
             chosen = self._kinds[phrases] == kind
-            found = (
-                _ranks(scores[:, columns], images[chosen], np.searchsorted(columns, phrases[chosen])) <= top
-            )
+            ranks = _ranks(scores[:, columns], images[chosen], np.searchsorted(columns, phrases[chosen]))
+            found = ranks <= top
             for key in (f"recall_{kind.lower()}", "recall"):
                 self._count(key, uses[chosen][found].sum(), uses[chosen].sum())
             self._count("recall_strict", found.sum(), len(found))
@@ -83,10 +82,8 @@ def _known_phrases(
     """The distinct pairs of an image and a phrase in the set, by image, and the uses of each."""
     if len(truth) != len(scores):
         raise ValueError(f"There are scores for {len(scores)} images but phrases for {len(truth)}.")
-    known = truth.values != RARE
-    pairs = np.ravel_multi_index((truth.owners[known], truth.values[known]), scores.shape)
-    pairs, uses = np.unique(pairs, return_counts=True)
-    return *np.divmod(pairs, scores.shape[1]), uses
+    phrases, uses = truth.distinct()
+    return phrases.owners, phrases.values, uses
 
 
 def _ranks(
@@ -101,9 +98,8 @@ def _ranks(
         costs, wanted = -row, phrases[start:stop]
         ascending = np.sort(costs)  # several times faster than argsort
         better = np.searchsorted(ascending, costs[wanted])
-        for tied in np.flatnonzero(
-            np.searchsorted(ascending, costs[wanted], side="right") - better > 1
-        ).tolist():
+        equal = np.searchsorted(ascending, costs[wanted], side="right") - better
+        for tied in np.flatnonzero(equal > 1).tolist():
             earlier, cost = costs[: wanted[tied]], costs[wanted[tied]]
             better[tied] += np.count_nonzero(np.isnan(earlier) if np.isnan(cost) else earlier == cost)
         ranks[start:stop] = better + 1

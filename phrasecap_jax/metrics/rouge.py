@@ -30,10 +30,8 @@ def common_subsequence_lengths(overlap: Overlap) -> Int[np.ndarray, " references
     for bits, is_chosen in (np.uint64, is_short), (object, ~is_short):  # Python's integers have no width
         if not is_chosen.any():
             continue
-        places, chosen = (
-            _places_in_caption(overlap, is_chosen, bits),
-            np.flatnonzero(is_chosen[references.images]),
-        )
+        places = _places_in_caption(overlap, is_chosen, bits)
+        chosen = np.flatnonzero(is_chosen[references.images])
         longest_first = chosen[np.argsort(-references.lengths[chosen])]
         starts, rows = references.sentences.offsets[longest_first], ~np.zeros(len(chosen), bits)
         for step, unfinished in enumerate(len(chosen) - np.bincount(references.lengths[chosen]).cumsum()):

@@ -9,7 +9,7 @@ from phrasecap_jax import files
 from phrasecap_jax.data.photo_folders import SUFFIXES
 from phrasecap_jax.described import Description
 from phrasecap_jax.errors import UserError
-from phrasecap_jax.output.marks import Ledger
+from phrasecap_jax.output.marks import ExactLedger
 
 
 class TextFiles:
@@ -18,7 +18,7 @@ class TextFiles:
     def __init__(self, overwrite: bool) -> None:
         self._overwrite = overwrite
         self.kept: dict[str, str] = {}  # the user's captions, by photo
-        self._ledger = functools.lru_cache(8)(Ledger)
+        self._ledger = functools.lru_cache(8)(ExactLedger)
         self._shared_stems = functools.lru_cache(8)(_shared_stems)
 
     def add(self, described: Description) -> None:

@@ -19,9 +19,9 @@ from phrasecap_jax.limits import check_limits
 from phrasecap_jax.output.beside import TextFiles
 from phrasecap_jax.output.journal import Journal
 from phrasecap_jax.output.json_formats import Coco, JsonLines
-from phrasecap_jax.output.marks import Ledger
+from phrasecap_jax.output.marks import ExactLedger
 from phrasecap_jax.output.rows import Format, Row, as_row, escaped
-from phrasecap_jax.output.sheet import Sheet
+from phrasecap_jax.output.sheet import Csv
 from phrasecap_jax.output.tsv import Tsv
 from phrasecap_jax.output.updating import UpdatedFile
 
@@ -75,11 +75,11 @@ class Destination:
         self._print(describe(lambda _: False))
         return lambda photo: None
 
-    def _format(self, ledger: Ledger) -> Format:
+    def _format(self, ledger: ExactLedger) -> Format:
         if self.format == "tsv":
             return Tsv(ledger, self.encoding)
         if self.format == "csv":
-            return Sheet(self.top, self.explain, self.encoding)
+            return Csv(self.top, self.explain, self.encoding)
         return Coco() if self.format == "coco" else JsonLines()
 
     def _update(self, path: pathlib.Path, describe: Describe, run: str) -> UsersCaption:
@@ -90,7 +90,9 @@ class Destination:
         except OSError as error:
             raise UserError(f"Cannot write {self.output}: {error.strerror}.") from error
         with Journal.of(path, cache.key(run, self.format, self.explain)) as journal:
-            file = UpdatedFile(path, self._format(Ledger(path.parent)), journal, self.explain, self.overwrite)
+            file = UpdatedFile(
+                path, self._format(ExactLedger(path.parent)), journal, self.explain, self.overwrite
+            )
             try:
                 for described in describe(file.is_done):
                     file.add(described)
@@ -105,7 +107,7 @@ class Destination:
     def _print(self, descriptions: Iterable[Description]) -> None:
         """Where the lines will end up is unknown, so the marks of TSV go to a ledger in the cache."""
         cache.folder().mkdir(parents=True, exist_ok=True)
-        form, is_terminal = self._format(Ledger(cache.folder())), sys.stdout.isatty()
+        form, is_terminal = self._format(ExactLedger(cache.folder())), sys.stdout.isatty()
 
         def rows() -> Iterator[Row]:
             for described in descriptions:
@@ -127,4 +129,5 @@ class Destination:
 
 
 def _report(written: object, kept: int) -> None:
-    log.info("Wrote %s%s.", written, f", and kept {kept:,} caption(s) that you wrote or checked" * bool(kept))
+    yours = f", and kept {kept:,} caption(s) that you wrote or checked" if kept else ""
+    log.info("Wrote %s%s.", written, yours)

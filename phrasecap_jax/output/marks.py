@@ -14,7 +14,7 @@ def exact_mark(caption: str) -> str:
     return own_output.mark(caption) + cache.digest(text.encode(errors="replace"))[:4]
 
 
-class Ledger:
+class ExactLedger:
     """The marks of one folder's files that have no room for them. It is read only if it is asked."""
 
     def __init__(self, folder: pathlib.Path) -> None:

@@ -13,17 +13,17 @@ from phrasecap_jax.data.own_output import CHECKED, MARK
 from phrasecap_jax.data.tables import MAX_TITLE_ROWS, csv_rows, top_rows
 from phrasecap_jax.data.text_files import read_lines
 from phrasecap_jax.files import reading
+from phrasecap_jax.formulas import FORMULA_START, as_text
 from phrasecap_jax.limits import MAX_COLUMNS, MAX_TEXT_BYTES, check_size
 from phrasecap_jax.output.rows import Format, Row, not_ours
 
 COLUMNS = ("file", "caption", "confidence", CHECKED, MARK)
 PHRASES = "model_phrases"
-_FORMULA = re.compile(r"[\s=+\-@＝＋－＠]")
 _ALTERNATIVE = re.compile(r"alternative\d+")
 _CHECKED_KEY, _MARK_KEY, _PHRASES_KEY = map(key, (CHECKED, MARK, PHRASES))
 
 
-class Sheet(Format):
+class Csv(Format):
     def __init__(self, top: int, explain: bool, encoding: str = "") -> None:
         self._names = [*COLUMNS, *(f"alternative_{n}" for n in range(1, top)), *[PHRASES] * explain]
         self._explain, self._encoding = explain, encoding
@@ -31,7 +31,8 @@ class Sheet(Format):
         self._place_of = {key(name): place for place, name in enumerate(self._names)}  # the model's columns
 
     def spelt(self, file: str) -> str:
-        return "./" * bool(_FORMULA.match(file)) + file.replace("\r", r"\r")  # which would come back as \n
+        file = file.replace("\r", r"\r")  # which would come back as \n
+        return f"./{file}" if FORMULA_START.match(file) else file
 
     def text(self, rows: Iterable[Row]) -> Iterator[str]:
         yield "\ufeff"  # without it, Excel takes UTF-8 for the system's code page
@@ -85,13 +86,13 @@ class Sheet(Format):
         confidence = "" if row["confidence"] is None else f"{row['confidence']:.3f}"
         values = {
             "file": row["file"],
-            "caption": _as_text(row["caption"]),
+            "caption": as_text(row["caption"]),
             # Spreadsheets save with semicolons where the comma is the decimal point.
             "confidence": confidence.replace(".", ",") if self._separator == ";" else confidence,
             _CHECKED_KEY: row[CHECKED] or "",
             _MARK_KEY: row[MARK],
-            _PHRASES_KEY: _as_text("; ".join(map(_explained, row["phrases"]))) if self._explain else "",
-            **{f"alternative{n}": _as_text(caption) for n, caption in enumerate(row["alternatives"], 1)},
+            _PHRASES_KEY: as_text("; ".join(map(_explained, row["phrases"]))) if self._explain else "",
+            **{f"alternative{n}": as_text(caption) for n, caption in enumerate(row["alternatives"], 1)},
         }
         filled = _padded(cells, len(self._above[-1]))
         for name, place in self._place_of.items():
@@ -108,10 +109,6 @@ def _lines(path: pathlib.Path, encoding: str) -> Iterator[str]:
                 yield from lines
         else:
             yield from (f"{line}\n" for line in read_lines(path, encoding))
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _explained(phrase: Row) -> str:

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from phrasecap_jax.data.own_output import LEDGER
 from phrasecap_jax.data.tables import split_rows
 from phrasecap_jax.data.text_files import read_lines
-from phrasecap_jax.output.marks import Ledger
+from phrasecap_jax.output.marks import ExactLedger
 from phrasecap_jax.output.rows import Format, Row, escaped, not_ours
 
 ONE_LINE = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 
 
 class Tsv(Format):
-    def __init__(self, ledger: Ledger, encoding: str = "") -> None:
+    def __init__(self, ledger: ExactLedger, encoding: str = "") -> None:
         self._ledger, self._encoding = ledger, encoding
 
     def spelt(self, file: str) -> str:
-        return "./" * file.startswith('"') + file.translate(ONE_LINE)
+        return (f"./{file}" if file.startswith('"') else file).translate(ONE_LINE)
 
     def text(self, rows: Iterable[Row]) -> Iterator[str]:
         for row in rows:

@@ -43,7 +43,8 @@ def read_split_data(config: ConfigDict) -> Dataset:
         log.warning(
             "%d photos, such as %s, are near-duplicates of one another, so none of them is drawn for scoring. "
             "If they do differ, set --config.data.duplicate_similarity=1.",
-            *(len(largest), first_few([usable.examples[photo].id for photo in largest], 3)),
+            len(largest),
+            first_few([usable.examples[photo].id for photo in largest], 3),
         )
 
     splits = {
@@ -116,7 +117,7 @@ def _with_features(config: ConfigDict, examples: Sequence[Example]) -> tuple[Spl
 def _groups(photos: Split, origins: Sequence[Origin], source: object, similarity: float) -> list[list[int]]:
     """Each starts with its likeliest original: of the earliest sheet, and then with the shortest name."""
     rank = [(origin.is_drafted, origin.sheet) for origin in origins]
-    centre = np.array(list(map(min(rank).__eq__, rank)))  # so that corrections do not move it
+    centre = (np.array(rank) == min(rank)).all(axis=1)  # so that corrections do not move it
 
     def compute() -> files.Arrays:
         _, first, copy_of = np.unique(photos.digests, return_index=True, return_inverse=True)

@@ -40,7 +40,7 @@ class Extractor:
         return Extracted.collect(found).within(phrase_set)
 
 
-class Chunks(Extractor):
+class ChunkExtractor(Extractor):
     def key(self) -> str:
         return cache.file_digest(WEIGHTS)
 
@@ -48,7 +48,7 @@ class Chunks(Extractor):
         return map(chunk_phrases, sentences, Tagger.load().chunk(sentences))
 
 
-class Pairs(Extractor):
+class PairExtractor(Extractor):
     is_whole_vocabulary = False
 
     def phrases(self, sentences: Sentences) -> Iterator[Sequence[Phrase]]:
@@ -56,7 +56,7 @@ class Pairs(Extractor):
         return (word_pairs(sentence, stop_word_filter) for sentence in sentences)
 
 
-class Ngrams(Extractor):
+class NgramExtractor(Extractor):
     def phrases(self, sentences: Sentences) -> Iterator[Sequence[Phrase]]:
         return map(all_ngrams, sentences)
 
@@ -68,4 +68,8 @@ class Ngrams(Extractor):
         return ngrams_within(sentences, phrase_set)
 
 
-EXTRACTORS: dict[str, type[Extractor]] = {"chunks": Chunks, "pairs": Pairs, "ngrams": Ngrams}
+EXTRACTORS: dict[str, type[Extractor]] = {
+    "chunks": ChunkExtractor,
+    "pairs": PairExtractor,
+    "ngrams": NgramExtractor,
+}

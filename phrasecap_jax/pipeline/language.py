@@ -16,7 +16,7 @@ from phrasecap_jax.decoding.decoders import DECODERS, Corpus
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.phrases import Phrase, Ragged
 from phrasecap_jax.pipeline.extractors import EXTRACTORS, Extractor
-from phrasecap_jax.pipeline.splits import captions_key, captions_of
+from phrasecap_jax.pipeline.splits import caption_counts, captions_key, captions_of
 from phrasecap_jax.text.phrase_set import by_image
 from phrasecap_jax.text.spelling import Spelling
 
@@ -70,7 +70,7 @@ def language_key(config: ConfigDict, examples: Sequence[Example]) -> str:
 def learn_language(config: ConfigDict, examples: Sequence[Example]) -> Language:
     def compute() -> files.Arrays:
         captions, wanted = training_captions(config, examples), config.phrases
-        sentences, per_image = tokens.tokenize(captions), _captions_per_image(examples)
+        sentences, per_image = tokens.tokenize(captions), caption_counts(examples)
         min_images = max(wanted.min_images, wanted.min_image_share * len(examples))
         extractor = _extractor(config)
         extracted = extractor.candidates(sentences, per_image, min_images)
@@ -124,14 +124,10 @@ def reference_phrases(config: ConfigDict, examples: Sequence[Example], phrases: 
 
     def compute() -> files.Arrays:
         found = _extractor(config).within(tokens.tokenize(captions_of(examples)), phrases)
-        return vars(by_image(found, _captions_per_image(examples)))
+        return vars(by_image(found, caption_counts(examples)))
 
     return Ragged(**cache.remember("references", cache.key(language_key(config, examples), phrases), compute))
 
 
 def _extractor(config: ConfigDict) -> Extractor:
     return EXTRACTORS[config.phrases.extractor](config.phrases)
-
-
-def _captions_per_image(examples: Sequence[Example]) -> list[int]:
-    return [len(example.captions) for example in examples]

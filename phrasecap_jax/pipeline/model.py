@@ -98,10 +98,6 @@ class Model:
     def memory(self) -> Memory | None:
         return Memory(**arrays) if (arrays := self._optional_part("memory")) else None
 
-    @property
-    def has_training_photos(self) -> bool:
-        return not self.workdir.has_part("memory")
-
     @functools.cached_property
     def text_encoder(self) -> TextEncoder | None:
         reads_text = self.record["encoder"] and encoders.reads_text(self.config.features)

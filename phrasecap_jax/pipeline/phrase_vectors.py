@@ -28,7 +28,9 @@ def initial_phrase_vectors(
     def compute() -> files.Arrays:
         if wanted.path:
             return {"vectors": vector_files.read_vectors(wanted.path, words)}
-        corpus = vector_files.Corpus(wanted.corpus) if wanted.corpus else tokens.words(captions_of(examples))
+        corpus = (
+            vector_files.CorpusFile(wanted.corpus) if wanted.corpus else tokens.words(captions_of(examples))
+        )
         settings = {"window": wanted.window, "context_words": wanted.context_words}
         return {"vectors": word_vectors.hellinger_vectors(corpus, words, width, **settings)}
 

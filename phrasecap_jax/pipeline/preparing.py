@@ -21,11 +21,10 @@ from phrasecap_jax.phrases import Ragged
 from phrasecap_jax.pipeline import language
 from phrasecap_jax.pipeline.content_split import read_split_data
 from phrasecap_jax.pipeline.leaks import copies_of_held_out
-from phrasecap_jax.pipeline.meaning import learn_meanings
+from phrasecap_jax.pipeline.meaning_parts import learn_meanings
 from phrasecap_jax.pipeline.phrase_vectors import initial_phrase_vectors
 from phrasecap_jax.pipeline.splits import FoundPhotos, Split, join_precomputed, read_data
 from phrasecap_jax.scoring import Head, Scaling, TrainingSet, unit_length
-from phrasecap_jax.text.phrase_set import distinct
 from phrasecap_jax.text.word_pairs import STOP_WORDS
 from phrasecap_jax.vision import encoders
 
@@ -49,7 +48,7 @@ class Prepared:
 
     @functools.cached_property
     def labels(self) -> tuple[Ragged, np.ndarray]:
-        return distinct(self.language.image_phrases)
+        return self.language.image_phrases.distinct()
 
     def summary(self) -> dict[str, Any]:
         return self.dataset.provenance | {

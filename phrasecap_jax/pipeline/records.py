@@ -15,7 +15,7 @@ from phrasecap_jax.pipeline.language import language_key
 from phrasecap_jax.pipeline.neighbourhood import neighbourhood_parts
 from phrasecap_jax.pipeline.phrase_vectors import word_vectors_key
 from phrasecap_jax.pipeline.preparing import Prepared
-from phrasecap_jax.pipeline.splits import captions_of
+from phrasecap_jax.pipeline.splits import caption_counts, captions_of
 from phrasecap_jax.workdir import Workdir
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def _parts(config: ConfigDict, prepared: Prepared) -> dict[str, files.Arrays]:
         "ids": [example.id for example in train.examples],
         "digests": train.digests,
         "captions": captions_of(train.examples),
-        "caption_counts": [len(example.captions) for example in train.examples],
+        "caption_counts": caption_counts(train.examples),
     }
     return {
         "training_set": {name: files.pack_json(column) for name, column in columns.items()},

@@ -57,6 +57,10 @@ def captions_of(examples: Sequence[Example]) -> list[str]:
     return [caption for example in examples for caption in example.captions]
 
 
+def caption_counts(examples: Sequence[Example]) -> list[int]:
+    return [len(example.captions) for example in examples]
+
+
 def captions_key(examples: Sequence[Example]) -> str:
     hashed = hashlib.sha256()
     for example in examples:

@@ -58,17 +58,16 @@ class Sweep:
         """Trains and validates a share of the trials. Those that need the same model stay in one share."""
         models = _grouped(sorted(self.trials, key=_data_settings), _model_settings)[shard]
         for shape in _grouped(models, lambda same: _model_settings(same[0], but="train.learning_rate")):
+            trials = list(itertools.chain(*shape))
             with contextlib.ExitStack() as claims:
-                for trial in itertools.chain(*shape):
+                for trial in trials:
                     claims.enter_context(claimed(trial.config, trial.workdir))
                 prepared, benchmark = self._prepare(shape[0][0])
-                log.info(
-                    "Trials %s.", "; ".join(trial.workdir.path.name for trial in itertools.chain(*shape))
-                )
+                log.info("Trials %s.", "; ".join(trial.workdir.path.name for trial in trials))
                 for first, *_ in shape:
                     self._borrow_model(first, prepared)
                 train_together({first.workdir: first.config for first, *_ in shape}, prepared)
-                for trial in itertools.chain(*shape):
+                for trial in trials:
                     self._borrow_model(trial, prepared)
                     if trial.workdir.status()["state"] == "finished":
                         benchmark.evaluate_once(self._for_validation(trial))
@@ -107,11 +106,8 @@ class Sweep:
             return
         key = trial.workdir.record()["training_key"]
         for other in map(Workdir, (self.folder, *sorted(trial.workdir.path.parent.iterdir()))):
-            if (
-                other.exists
-                and other.status()["state"] != "unfinished"
-                and other.record()["training_key"] == key
-            ):
+            is_done = other.exists and other.status()["state"] != "unfinished"
+            if is_done and other.record()["training_key"] == key:
                 trial.workdir.copy_training_from(other)
                 return
 

@@ -8,23 +8,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from phrasecap_jax import files
+from phrasecap_jax.formulas import as_text
 
-Rows = Sequence[Mapping[str, Any]]
 
-
-def write_csv(path: pathlib.Path, rows: Rows) -> None:
-    def cell(value: Any) -> Any:
-        """A spreadsheet would run text that starts like a formula."""
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-
+def write_csv(path: pathlib.Path, rows: Sequence[Mapping[str, Any]]) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(itertools.chain(*rows))))
     writer.writeheader()
-    writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
+    writer.writerows(
+        {name: as_text(v) if isinstance(v, str) else v for name, v in row.items()} for row in rows
+    )
     files.write_text(path, text.getvalue())
 
 
-def write_plot(path: pathlib.Path, rows: Rows, axes: Mapping[str, Sequence[Any]], metric: str) -> None:
+def write_plot(
+    path: pathlib.Path, rows: Sequence[Mapping[str, Any]], axes: Mapping[str, Sequence[Any]], metric: str
+) -> None:
     """The metric against the grid's last field, with a line for each setting of the others."""
     from matplotlib.figure import Figure
 

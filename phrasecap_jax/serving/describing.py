@@ -17,7 +17,7 @@ from phrasecap_jax.pipeline.sketches import sketch
 from phrasecap_jax.serving.wishing import ranked_as_wished
 
 
-def describe(
+def describe_block(
     model: Model,
     names: Sequence[str],
     x: Float[np.ndarray, "images size"],

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 MOST_PICTURES = 5_000  # of the captioned photos, and again of the training photos
 
 
-class Entry(NamedTuple):
+class Exhibit(NamedTuple):
     description: Description
     photo: Photo
     references: Sequence[str] = ()
@@ -37,7 +37,7 @@ def write_gallery(
     path: pathlib.Path,
     model: Model,
     title: str,
-    entries: Sequence[Entry],
+    entries: Sequence[Exhibit],
     failures: Sequence[Failure],
     total: int,
     scores: Mapping[str, Any],
@@ -60,7 +60,7 @@ def write_gallery(
     log.info("Wrote %s.", path)
 
 
-def _worth_a_picture(entries: Sequence[Entry]) -> list[int]:
+def _worth_a_picture(entries: Sequence[Exhibit]) -> list[int]:
     """Mostly the lowest, which need checking, and a few of the highest. Then the first with no measure."""
     merits = {place: entry.merit for place, entry in enumerate(entries) if entry.merit is not None}
     order, highest = sorted(merits, key=merits.__getitem__), MOST_PICTURES // 5
@@ -68,14 +68,14 @@ def _worth_a_picture(entries: Sequence[Entry]) -> list[int]:
     return sorted(list(wanted)[:MOST_PICTURES])
 
 
-def _sources(model: Model, entries: Sequence[Entry], pictures: Pictures) -> dict[str, Source]:
+def _sources(model: Model, entries: Sequence[Exhibit], pictures: Pictures) -> dict[str, Source]:
     cited = collections.Counter(id_ for e in entries for p in e.description.phrases for id_ in p.support)
     picture_of = pictures.of_training_photos(model, [id_ for id_, _ in cited.most_common(MOST_PICTURES)])
     names = short_names(list(cited))
     return {id_: Source(name, picture_of.get(id_)) for id_, name in zip(cited, names, strict=True)}
 
 
-def _card(entry: Entry, name: str, picture: int | None, sources: Mapping[str, Source]) -> Card:
+def _card(entry: Exhibit, name: str, picture: int | None, sources: Mapping[str, Source]) -> Card:
     said = entry.description
     phrases = [
         Span(p.start, p.stop, float(f"{p.score:.3g}"), [sources[id_] for id_ in p.support if id_ in sources])
@@ -96,7 +96,7 @@ def _card(entry: Entry, name: str, picture: int | None, sources: Mapping[str, So
 
 
 def _notes(
-    model: Model, entries: Sequence[Entry], total: int, pictures: Collection[int | None]
+    model: Model, entries: Sequence[Exhibit], total: int, pictures: Collection[int | None]
 ) -> Iterator[str]:
     config = model.config
     features = "precomputed" if config.features.path else config.features.encoder

@@ -8,10 +8,10 @@ import itertools
 import os
 import pathlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from jaxtyping import Float, Real, UInt8
+from jaxtyping import Real, UInt8
 from PIL import ExifTags, Image
 
 from phrasecap_jax import cache
@@ -19,7 +19,7 @@ from phrasecap_jax.data.dataset import Photo, PhotoFile
 from phrasecap_jax.data.feature_files import read_features
 from phrasecap_jax.data.images import decode_photo
 from phrasecap_jax.data.photo_folders import photo_paths
-from phrasecap_jax.encoding.streaming import encoded_blocks
+from phrasecap_jax.encoding.streaming import Block, encoded_blocks
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.features import Features
 from phrasecap_jax.pipeline.model import Model
@@ -39,16 +39,6 @@ Source: TypeAlias = str | os.PathLike[str] | Image.Image | UInt8[np.ndarray, "..
 Photos: TypeAlias = Source | Iterable[Source]
 
 
-class Block(NamedTuple):
-    names: Sequence[str]
-    x: Float[np.ndarray, "usable size"]  # a row for each name that has no problem
-    problems: dict[int, str]  # by place in `names`
-
-    @property
-    def usable(self) -> list[str]:
-        return [name for place, name in enumerate(self.names) if place not in self.problems]
-
-
 def feature_blocks(model: Model, photos: Photos) -> Iterator[Block]:
     places = itertools.count()
     sources: Iterator[Any] = _sources(photos)
@@ -58,9 +48,7 @@ def feature_blocks(model: Model, photos: Photos) -> Iterator[Block]:
                 yield from _precomputed_blocks(given, places)
         else:
             size = model.encoder.spec.image_size
-            for block in encoded_blocks(model.encoder, (_photo(item, next(places), size) for item in run)):
-                names = [photo.name for photo in block.photos]
-                yield Block(names, block.features[block.readable], block.problems)
+            yield from encoded_blocks(model.encoder, (_photo(item, next(places), size) for item in run))
 
 
 def _sources(photos: Any) -> Iterator[pathlib.Path | Image.Image | Precomputed]:
@@ -69,18 +57,17 @@ def _sources(photos: Any) -> Iterator[pathlib.Path | Image.Image | Precomputed]:
     for item in [photos] if is_one else photos:
         if isinstance(item, str | os.PathLike):
             for path in photo_paths([item]):
-                yield _from_file(path) if path.name.lower().endswith(_FEATURE_FILES) else path
+                if path.name.lower().endswith(_FEATURE_FILES):
+                    ids, features = read_features(path)
+                    yield Precomputed(features, ids)
+                else:
+                    yield path
         elif isinstance(item, np.ndarray):
             yield from map(_from_pixels, item if item.ndim == 4 else [item])
         elif isinstance(item, Image.Image | Precomputed):
             yield item
         else:
             raise UserError(f"A photo is a path, a Pillow image or an array, not {type(item).__name__}.")
-
-
-def _from_file(path: pathlib.Path) -> Precomputed:
-    ids, features = read_features(path)
-    return Precomputed(features, ids)
 
 
 def _precomputed_blocks(given: Precomputed, places: Iterator[int]) -> Iterator[Block]:

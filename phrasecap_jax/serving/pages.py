@@ -15,8 +15,8 @@ from phrasecap_jax.pipeline.evaluation import Benchmark
 from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.pipeline.splits import Split
 from phrasecap_jax.report.page import MOST_CAPTIONS
-from phrasecap_jax.serving.describing import describe
-from phrasecap_jax.serving.gallery import Entry, write_gallery
+from phrasecap_jax.serving.describing import describe_block
+from phrasecap_jax.serving.gallery import Exhibit, write_gallery
 
 EVAL_WISHES = Wishes(count=3)
 
@@ -32,10 +32,10 @@ def write_caption_page(
 ) -> None:
     """Each result names its photo by path. A caller that kept only the first MOST_CAPTIONS gives the `total`."""
 
-    def entry(said: Description) -> Entry:
+    def entry(said: Description) -> Exhibit:
         if (caption := users_caption(said.photo)) is None:
-            return Entry(said, PhotoFile(said.photo))
-        return Entry(Description(said.photo, caption), PhotoFile(said.photo), is_users=True)
+            return Exhibit(said, PhotoFile(said.photo))
+        return Exhibit(Description(said.photo, caption), PhotoFile(said.photo), is_users=True)
 
     kept, total = results[:MOST_CAPTIONS], total or len(results)
     entries = [entry(result) for result in kept if isinstance(result, Description)]
@@ -77,14 +77,14 @@ def write_eval_page(
 
 def _describe(
     model: Model, split: Split, places: list[int], support: int, top_phrases: int
-) -> Iterator[tuple[int, Entry]]:
+) -> Iterator[tuple[int, Exhibit]]:
     for block, x in split.features.select(places).blocks():
         examples = [split.examples[place] for place in places[block]]
-        results = describe(model, [str(example.id) for example in examples], x, EVAL_WISHES, support)
+        results = describe_block(model, [str(example.id) for example in examples], x, EVAL_WISHES, support)
         predicted = _predicted(model, x, top_phrases) if top_phrases else [None] * len(x)
         for place, example, result, best in zip(places[block], examples, results, predicted, strict=True):
             assert isinstance(result, Description), "only wishes for words can fail"
-            yield place, Entry(result, example.photo, example.captions, predicted=best)
+            yield place, Exhibit(result, example.photo, example.captions, predicted=best)
 
 
 def _predicted(model: Model, x: Float[np.ndarray, "images size"], count: int) -> list[dict[str, list[str]]]:

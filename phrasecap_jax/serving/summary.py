@@ -28,20 +28,20 @@ def summary(workdir: Workdir, prepared: Prepared) -> str:
     has_photos = prepared.splits["train"].has_photos
     used = data["images"]["train"] - data["training_images_without_phrases"]
     captions = sum(len(example.captions) for example in prepared.splits["train"].examples)
-    garbled = (
-        f"With under a few thousand captions to learn from ({captions:,} here), some will come out garbled."
-    )
-    best = f" Its best checkpoint is step {workdir.choose_step('best')}."
     lines = [
         f"Trained on {used:,} {'images' if has_photos else 'sentences'} and {data['phrases']:,} phrases."
-        + (f" Skipped {left_out}." if left_out else ""),
-        ""
-        if has_photos
-        else "To score it, run eval with the --config and data.path of some captioned photos.",
-        garbled * (captions < FEW_CAPTIONS),
-        _list_names(workdir, prepared),
-        f"The model is in {workdir}." + best * (len(workdir.steps()) > 1),
     ]
+    if left_out:
+        lines[-1] += f" Skipped {left_out}."
+    if not has_photos:
+        lines.append("To score it, run eval with the --config and data.path of some captioned photos.")
+    if captions < FEW_CAPTIONS:
+        lines.append(
+            f"With under a few thousand captions to learn from ({captions:,} here), some will come out garbled."
+        )
+    lines += [_list_names(workdir, prepared), f"The model is in {workdir}."]
+    if len(workdir.steps()) > 1:
+        lines[-1] += f" Its best checkpoint is step {workdir.choose_step('best')}."
     return "\n".join(filter(None, lines))
 
 

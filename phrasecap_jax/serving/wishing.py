@@ -105,13 +105,15 @@ def ranked_as_wished(
         raise UserError(f"{' '.join(clash)!r} is both required and banned.")
     wishes = dataclasses.replace(wishes, banned=bans.tokens(vocabulary), required=required)
     ranked = model.ranked(x, scores, wishes)
+    if not bans.spellings:
+        return ranked
 
     @functools.cache
     def holders(run: tuple[str, ...]) -> list[int]:
         text = f" {' '.join(run)} "
         return [id_ for id_, phrase in enumerate(model.language.phrases) if text in f" {phrase.text} "]
 
-    for image in range(len(ranked) if bans.spellings else 0):
+    for image in range(len(ranked)):
         own_wishes, own_scores = wishes, scores[[image]]
         while run := next(filter(None, (bans.first_in(c.words) for c in ranked[image])), None):
             if (own_scores[0, holders(run)] > -np.inf).any():

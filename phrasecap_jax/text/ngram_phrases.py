@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from phrasecap_jax.ngrams import END_WORD, ORDERS, START_WORD, coded, find
-from phrasecap_jax.phrases import RARE, Phrase, Ragged
+from phrasecap_jax.phrases import RARE, Phrase, Ragged, owners
 from phrasecap_jax.text.phrase_set import Extracted
 from phrasecap_jax.tokens import is_punctuation
 
@@ -34,15 +34,13 @@ def common_ngrams(
     """
     vocabulary, marked = _marked(sentences)
     words, sentence = marked.values, marked.owners
-    image = np.repeat(np.arange(len(captions_per_image)), captions_per_image)[sentence]
+    image = owners(captions_per_image)[sentence]
 
     starting = np.full((len(words), ORDERS), RARE, np.int32)  # the n-grams that start at each place
     grams: list[tuple[str, ...]] = []  # those that have passed the threshold so far
     images = np.zeros(0, np.int64)  # how many have each of them
-    places, keys = (
-        np.arange(len(words)),
-        words.astype(np.int64),
-    )  # a key holds a shorter n-gram and a last word
+    places = np.arange(len(words))
+    keys = words.astype(np.int64)  # a key holds a shorter n-gram and a last word
     for order in range(1, ORDERS + 1):
         distinct, counts = _images_with(keys, image[places])
         if len(known := np.append(images, counts)) > most:

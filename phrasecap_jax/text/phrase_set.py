@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
 
 from phrasecap_jax.phrases import RARE, Phrase, Ragged
 
@@ -33,7 +32,7 @@ class Extracted(NamedTuple):
 
     def frequent(self, captions_per_image: Sequence[int], min_count: int, min_images: float) -> list[Phrase]:
         """The phrase set: by kind, and within a kind the commonest first."""
-        labels, _ = distinct(by_image(self.sentences, captions_per_image))
+        labels, _ = by_image(self.sentences, captions_per_image).distinct()
         counts = np.bincount(self.sentences.values, minlength=len(self.phrases))
         images = np.bincount(labels.values, minlength=len(self.phrases))
         kept = np.flatnonzero((counts >= min_count) & (images >= min_images)).tolist()
@@ -50,11 +49,3 @@ class Extracted(NamedTuple):
 def by_image(sentences: Ragged, captions_per_image: Sequence[int]) -> Ragged:
     """Joins the sentences of each image."""
     return Ragged(sentences.values, sentences.offsets[np.cumsum([0, *captions_per_image])])
-
-
-def distinct(lists: Ragged) -> tuple[Ragged, Int[np.ndarray, " total"]]:
-    """Each list's different phrases, RARE aside, and how often each is there."""
-    known, bound = lists.values != RARE, int(lists.values.max(initial=0)) + 1
-    pairs, counts = np.unique(lists.owners[known] * bound + lists.values[known], return_counts=True)
-    offsets = np.searchsorted(pairs, np.arange(len(lists) + 1) * bound)
-    return Ragged((pairs % bound).astype(np.int32), offsets), counts

@@ -120,7 +120,7 @@ def _binary_entries(path: pathlib.Path, is_wanted: Callable[[str], bool]) -> Ent
 
 
 @dataclasses.dataclass(frozen=True)
-class Corpus:
+class CorpusFile:
     """The words of each line of a UTF-8 text file, read from disk anew on every pass."""
 
     path: str | os.PathLike[str]

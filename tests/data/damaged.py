@@ -15,7 +15,7 @@ from phrasecap_jax.data.feature_files import read_features
 from phrasecap_jax.data.readers import ReadOptions, read_dataset
 from phrasecap_jax.described import Description
 from phrasecap_jax.output.destinations import Destination
-from phrasecap_jax.text.vector_files import Corpus, read_vectors
+from phrasecap_jax.text.vector_files import CorpusFile, read_vectors
 
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\0\t\n\r \"',;|*#./\\[]{}<>&~-09\x81\xe9\xff"),
@@ -154,7 +154,7 @@ CASES = {
         {"v.bin": b"2 2\na " + ROWS[0].tobytes() + b"\ndog " + ROWS[0].tobytes()},
         lambda at: read_vectors(at / "v.bin", ["a", "dog"]),
     ),
-    "corpus": ({"c.txt": "\n".join(CAPTIONS)}, lambda at: list(Corpus(at / "c.txt"))),
+    "corpus": ({"c.txt": "\n".join(CAPTIONS)}, lambda at: list(CorpusFile(at / "c.txt"))),
     **{
         f"output {form}": ({}, caption_into(f"out.{form.replace('coco', 'json')}", form))
         for form in ("csv", "tsv", "jsonl", "coco", "txt")

@@ -28,9 +28,9 @@ def photos(tmp_path):
 
 def streamed(encoder, photos):
     blocks = list(streaming.encoded_blocks(encoder, photos))
-    assert [photo for block in blocks for photo in block.photos] == photos
-    problems = {block.photos[place]: why for block in blocks for place, why in block.problems.items()}
-    return np.concatenate([block.features[block.readable] for block in blocks]), problems
+    assert [name for block in blocks for name in block.names] == [photo.name for photo in photos]
+    problems = {block.names[place]: why for block in blocks for place, why in block.problems.items()}
+    return np.concatenate([block.x for block in blocks]), problems
 
 
 def test_cached_new_and_broken_photos_come_in_order(encoder, photos):
@@ -41,8 +41,8 @@ def test_cached_new_and_broken_photos_come_in_order(encoder, photos):
     features, problems = streamed(encoder, photos)
     np.testing.assert_array_equal(features, np.delete(expected, [0, 51], axis=0))
     assert [(photo, why[:7]) for photo, why in problems.items()] == [
-        (photos[0], "missing"),
-        (photos[51], "not a r"),
+        (photos[0].name, "missing"),
+        (photos[51].name, "not a r"),
     ]
 
 
@@ -57,6 +57,7 @@ def test_a_second_run_reads_nothing_and_a_copy_is_not_decoded(encoder, photos, t
 
 def test_an_endless_stream_gives_a_block_and_keeps_it_when_it_is_closed(encoder, photos):
     blocks = streaming.encoded_blocks(encoder, itertools.cycle(photos))
-    digests = next(blocks).digests
+    count = len(next(blocks).names)
     blocks.close()
+    digests = digest_photos(photos[:count], {})
     assert encoder.store.find(digests).found.tolist() == [True] * toy_config.Thumbnail.batch_size

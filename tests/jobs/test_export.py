@@ -28,7 +28,7 @@ def knows_the_order(model):
     arrays, phrases, run = model.language.language_model, model.language.phrases, "circle on a blue"
     if model.config.decoder.name == "agreement":
         words = np.array([[NgramIndex(phrases).words.index(word)] for word in run.split()])
-        return not SeenRuns(arrays).is_unseen(words)[0]
+        return not SeenRuns(arrays).is_unseen(words, 4)[0]
     if model.config.decoder.name == "multistack":
         symbols, run = model.decoder.words, "a zebrafish hides"
     else:

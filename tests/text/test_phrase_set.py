@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasecap_jax.phrases import RARE, Phrase
-from phrasecap_jax.text.phrase_set import Extracted, by_image, distinct
+from phrasecap_jax.text.phrase_set import Extracted, by_image
 
 PHRASES = st.builds(Phrase, st.tuples(st.sampled_from("abc")), st.sampled_from(["NP", "VP", "O"]))
 IMAGES = st.lists(st.lists(st.lists(PHRASES, max_size=5), min_size=1, max_size=3), min_size=1, max_size=6)
@@ -28,7 +28,7 @@ def test_the_phrase_set_and_the_labels_equal_plain_counting(images, min_count, m
     ids = extracted.within(phrases)
     for index, sentence in enumerate(itertools.chain(*images)):
         assert ids[index].tolist() == [phrases.index(p) if p in phrases else RARE for p in sentence]
-    labels, counts = distinct(by_image(ids, per_image))
+    labels, counts = by_image(ids, per_image).distinct()
     for index, own in enumerate(used):
         found = dict(zip(labels[index], counts[labels.owners == index], strict=True))
         assert found == {phrases.index(p): count for p, count in own.items() if p in phrases}

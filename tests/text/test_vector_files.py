@@ -5,7 +5,7 @@ import pytest
 
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.limits import MAX_VECTOR_LINE
-from phrasecap_jax.text.vector_files import Corpus, read_vectors
+from phrasecap_jax.text.vector_files import CorpusFile, read_vectors
 
 VECTORS = {
     "Dog": [9, 9],
@@ -75,13 +75,13 @@ def test_real_glove(real_data):
 
 def test_a_corpus_can_be_read_twice(tmp_path):
     (tmp_path / "corpus.txt").write_bytes("\ufeffA dog, running.\r\nTwo cafés".encode())
-    corpus = Corpus(tmp_path / "corpus.txt")
+    corpus = CorpusFile(tmp_path / "corpus.txt")
     assert list(corpus) == list(corpus) == [["a", "dog", "running"], ["two", "cafés"]]
 
 
 def test_a_missing_corpus_is_named(tmp_path):
     with pytest.raises(UserError, match=r"Cannot read .*absent\.txt"):
-        list(Corpus(tmp_path / "absent.txt"))
+        list(CorpusFile(tmp_path / "absent.txt"))
 
 
 @pytest.mark.parametrize(
@@ -96,4 +96,4 @@ def test_a_missing_corpus_is_named(tmp_path):
 def test_a_useless_corpus_is_refused(content, message, tmp_path):
     (tmp_path / "corpus.txt").write_bytes(content)
     with pytest.raises(UserError, match=message):
-        list(Corpus(tmp_path / "corpus.txt"))
+        list(CorpusFile(tmp_path / "corpus.txt"))

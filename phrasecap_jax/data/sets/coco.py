@@ -28,7 +28,7 @@ from phrasecap_jax.data.text_files import read_json
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import user_path
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _HELD_OUT = 5000  # the size of val and of test in Karpathy's split
 _OFFICIAL_NAME = re.compile(r"captions_(?:train|val)(\d{4})\.json(?:\.gz)?", re.IGNORECASE)
@@ -99,7 +99,7 @@ def _read_official(path: pathlib.Path, year: str, photos: _Photos, options: Read
     )
     if karpathy := _beside(path, "dataset_coco.json"):
         return karpathy_dataset("coco", read_splits(karpathy), train + val, options.restval)
-    logger.warning(
+    log.warning(
         "dataset_coco.json does not lie beside %s, so the split is not Karpathy's and scores will not "
         "match published ones.",
         path,

@@ -21,7 +21,7 @@ from phrasecap_jax.data.sets.tfds_records import Fields, prepare, read_records
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import user_path
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 # Each file's SHA-256, as tensorflow-datasets records it.
 ARCHIVES = {
@@ -57,7 +57,7 @@ def find_prepared_coco(data_dir: pathlib.Path) -> pathlib.Path | None:
 
 
 def read_prepared_coco(folder: pathlib.Path, options: ReadOptions) -> Dataset:
-    logger.info("Reading COCO from %s.", folder)
+    log.info("Reading COCO from %s.", folder)
     splits = read_records(folder, Fields(), options.download_folder("tfds_index"))
     if splits.keys() - {"restval"} != set(SPLITS):
         raise UserError(f"{folder} does not hold Karpathy's splits, but: {', '.join(splits)}.")
@@ -91,7 +91,7 @@ def _lock(path: pathlib.Path) -> contextlib.AbstractContextManager[object]:
     try:
         return lock.acquire(blocking=False)
     except filelock.Timeout:
-        logger.info("Waiting for another run, which is downloading COCO.")
+        log.info("Waiting for another run, which is downloading COCO.")
         return lock.acquire()
 
 
@@ -101,7 +101,7 @@ def _download(folder: pathlib.Path, mirror: str) -> list[pathlib.Path]:
     sizes = remote_sizes(urls)
     to_fetch = sum(max(0, size - bytes_held(path)) for size, path in zip(sizes, paths, strict=True))
     needed, free = to_fetch + sum(sizes), shutil.disk_usage(folder).free
-    logger.warning(
+    log.warning(
         f"Downloading COCO: {_in_units(to_fetch)} to fetch. It needs {_in_units(needed)} of disk in "
         f"{folder.parents[1]} until it is prepared, and {_in_units(sum(sizes))} after. {_USE_LOCAL_FILES}"
     )
@@ -118,7 +118,7 @@ def _download(folder: pathlib.Path, mirror: str) -> list[pathlib.Path]:
         if not mirror or not _is_sound_zip(path):
             path.unlink()
             raise DownloadError(url, "the file arrived damaged, and has been deleted")
-        logger.warning("The mirror's %s is not the file that its authors published.", path.name)
+        log.warning("The mirror's %s is not the file that its authors published.", path.name)
     return paths
 
 

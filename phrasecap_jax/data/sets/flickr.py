@@ -19,7 +19,7 @@ from phrasecap_jax.data.sets.karpathy import karpathy_dataset, read_karpathy_fil
 from phrasecap_jax.data.text_files import read_names, read_text, unpacked_name
 from phrasecap_jax.errors import UserError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _HELD_OUT = 1000  # the size of val and of test in both sets' published splits
 _STRAY_NAME = "2258277193_586949ec62.jpg.1"  # in Flickr8k's token file, but not a photo
@@ -89,7 +89,7 @@ def _read(layout: _Layout, options: ReadOptions) -> Dataset:
     if karpathy := look_for(path.parent, layout.karpathy_files):
         split_of = read_splits(karpathy)
         return karpathy_dataset(layout.name, split_of, map(example, map(str, split_of)), options.restval)
-    logger.warning(
+    log.warning(
         "Neither %s nor %s lies beside %s, so the split is random and scores will not match published ones.",
         layout.split_lists[-1],
         layout.karpathy_files[0],

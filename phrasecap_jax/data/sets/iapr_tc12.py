@@ -38,6 +38,5 @@ def _sentences(path: pathlib.Path) -> list[str]:
     """Each sentence is a caption, which gives the 1.8 captions a photo that Ushiku et al. report."""
     description = _DESCRIPTION.search(read_text(path, "iso-8859-1"))
     with parsing_html(path):
-        return (
-            [part for part in html.unescape(description[1]).split(";") if part.strip()] if description else []
-        )
+        text = html.unescape(description[1]) if description else ""
+    return [part for part in text.split(";") if part.strip()]

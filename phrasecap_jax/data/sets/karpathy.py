@@ -12,7 +12,7 @@ from phrasecap_jax.data.readers import ReadOptions
 from phrasecap_jax.data.text_files import read_json
 from phrasecap_jax.errors import UserError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _PHOTO_FOLDERS = ("images", "imgs", "Flicker8k_Dataset", "flickr30k-images")
 
@@ -57,7 +57,7 @@ def karpathy_dataset(
         else:
             unlisted.append(example.id)
     if unlisted:
-        logger.warning("Left out images that are in none of Karpathy's splits: %s.", first_few(unlisted))
+        log.warning("Left out images that are in none of Karpathy's splits: %s.", first_few(unlisted))
     return build_with_restval(splits, {"name": name, "split": "karpathy"}, restval)
 
 

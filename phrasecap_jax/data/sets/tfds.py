@@ -13,7 +13,7 @@ from phrasecap_jax.data.text_files import read_json
 from phrasecap_jax.errors import UserError
 from phrasecap_jax.files import user_path
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _MAX_HELD_OUT = 5000
 
@@ -56,7 +56,7 @@ def _prepared_folder(options: ReadOptions) -> pathlib.Path:
         with contextlib.suppress(tfds.core.DatasetNotFoundError):
             prepared = tfds.core.read_only_builder.builder_from_files(options.tfds_name, data_dir=data_dir)
             return pathlib.Path(prepared.data_dir)
-        logger.info("%s is not yet in %s, so TFDS will download and prepare it.", options.tfds_name, data_dir)
+        log.info("%s is not yet in %s, so TFDS will download and prepare it.", options.tfds_name, data_dir)
         return prepare(tfds.builder(options.tfds_name, data_dir=data_dir, file_format="array_record"))
     except Exception as error:  # a data set's own code may raise anything, or need TensorFlow
         reason = str(error).strip().partition("\n")[0]

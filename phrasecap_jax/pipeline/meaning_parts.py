@@ -15,10 +15,10 @@ from phrasecap_jax.decoding.ngram_index import NgramIndex
 from phrasecap_jax.encoding.photos import PhotoEncoder
 from phrasecap_jax.encoding.texts import TextEncoder
 from phrasecap_jax.meanings import Meanings, Memory, alike_groups
-from phrasecap_jax.phrases import RARE, Ragged
+from phrasecap_jax.phrases import RARE, Ragged, owners
 from phrasecap_jax.pipeline.language import Language, language_key, training_captions
 from phrasecap_jax.pipeline.sketches import sketch_all, spread_out
-from phrasecap_jax.pipeline.splits import Split
+from phrasecap_jax.pipeline.splits import Split, caption_counts
 from phrasecap_jax.text.covering import covering_sample
 from phrasecap_jax.vision import encoders
 
@@ -62,7 +62,7 @@ class _Learner:
 
     def rivals_part(self) -> files.Arrays:
         """Where photos have one caption each, captions of like meaning stand in for those of one photo."""
-        if np.mean([len(example.captions) for example in self.train.examples]) >= 2:
+        if np.mean(caption_counts(self.train.examples)) >= 2:
             return {}
         if self.train.has_photos:
             group = alike_groups(self.meanings.of_photos(self.photos), PHOTO_GROUP)
@@ -105,7 +105,7 @@ class _Learner:
 
     @functools.cached_property
     def chosen(self) -> np.ndarray:
-        return spread_out(sum(len(example.captions) for example in self.train.examples), MOST_CAPTIONS)
+        return spread_out(sum(caption_counts(self.train.examples)), MOST_CAPTIONS)
 
     @functools.cached_property
     def sample(self) -> np.ndarray:
@@ -131,6 +131,5 @@ class _Learner:
     @functools.cached_property
     def photos(self) -> np.ndarray:
         """Each chosen caption's."""
-        counts = [len(example.captions) for example in self.train.examples]
-        images, own = np.unique(np.repeat(np.arange(len(counts)), counts)[self.chosen], return_inverse=True)
+        images, own = np.unique(owners(caption_counts(self.train.examples))[self.chosen], return_inverse=True)
         return sketch_all(self.train.features.select(images))[own]
