@@ -15,13 +15,15 @@ from phrasecap_jax.models import options as models
 from phrasecap_jax.training.options import PRECISIONS
 from phrasecap_jax.vision import encoders
 
-_CHOICES = {
+_TRAINING_CHOICES = {
     "data.name": READERS,
-    "phrases.extractor": ("chunks", "pairs", "ngrams"),
     "model.scorer": models.SCORERS,
     "model.scaling": ("none", "unit", "centred"),
     "model.optimizer": ("adam", "sgd"),
     "model.phrase_init": ("word_vectors", "random"),
+}
+_CHOICES = {
+    "phrases.extractor": ("chunks", "pairs", "ngrams"),
     "train.precision": PRECISIONS,
     "sweep.metric": (
         *(f"bleu{n}{penalty}" for penalty in ("", "_no_penalty") for n in range(1, 5)),
@@ -64,9 +66,8 @@ _RANGES = {
 
 
 def check(config: ConfigDict, *, for_training: bool = True) -> None:
-    """Scoring a trained model needs neither its scorer's code nor its word vectors."""
-    choices = {name: own for name, own in _CHOICES.items() if for_training or not name.startswith("model.")}
-    check_limits(flatten(config), choices, _RANGES)
+    """A trained model needs neither its scorer's code nor its word vectors, and its reader only for `eval`."""
+    check_limits(flatten(config), _CHOICES | (_TRAINING_CHOICES if for_training else {}), _RANGES)
 
     decoders.check(options(config.decoder, decoders.DecoderOptions))
     if (needed := decoders.DECODERS[config.decoder.name].extractor) != config.phrases.extractor:
@@ -78,7 +79,12 @@ def check(config: ConfigDict, *, for_training: bool = True) -> None:
             f"{config.phrases.extractor!r}. Set --config.decoder.name={suited[0]}."
         )
     if not config.features.path:
-        encoders.describe(options(config.features, encoders.EncoderOptions))
+        if not for_training and config.features.encoder not in encoders.ENCODERS:
+            raise UserError(
+                f"The model's encoder, {config.features.encoder!r}, is not built in. Give --config the file that "
+                "registers it or, in Python, add it to ENCODERS first."
+            )
+        encoders.describe(config.features)  # whole, since a config file's own encoder may add fields
     if for_training:
         models.check(options(config.model, models.ModelOptions))
         _check_word_vectors(config.word_vectors)

@@ -108,11 +108,16 @@ def clean_captions(captions: Iterable[str]) -> tuple[str, ...]:
 
 def build_dataset(splits: Mapping[str, Sequence[Example]], provenance: dict[str, Any]) -> Dataset:
     """Cleans the captions, sorts the examples and refuses an image that is listed twice."""
-    _refuse_repeats(splits)
+    named = {split_named(name): examples for name, examples in splits.items()}
+    if "" in named or len(named) < len(splits):
+        raise UserError(
+            f"The splits must be train, val and test, each at most once, not {', '.join(splits)}."
+        )
+    _refuse_repeats(named)
     kept: dict[str, list[Example]] = {split: [] for split in SPLITS}
     empty: list[str | int] = []
     uncaptioned: list[str | int] = []
-    for split, examples in splits.items():
+    for split, examples in named.items():
         unreferenced = split != "train" and not any(example.captions for example in examples)
         for example in _sorted_by_id(examples):
             captions = clean_captions(example.captions)

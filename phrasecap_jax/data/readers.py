@@ -69,6 +69,9 @@ def listed_paths(text: str) -> list[pathlib.Path]:
 
 def read_dataset(name: str, options: ReadOptions) -> Dataset:
     if name not in READERS:
-        raise UserError(f"Unknown data set {name!r}. Choose one of: {', '.join(READERS)}.")
+        raise UserError(
+            f"Unknown data set {name!r}. Give --config the file that registers it, or choose one of: "
+            f"{', '.join(READERS)}."
+        )
     reader = READERS[name]
     return (pkgutil.resolve_name(reader) if isinstance(reader, str) else reader)(options)

@@ -93,7 +93,7 @@ def score_captions(
     resamples: int = 0,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Every score for one caption an image, ready for JSON. docs/metrics.md lists the keys."""
+    """Every score for one caption an image, ready for JSON. docs/evaluation.md lists the keys."""
     references = references if isinstance(references, References) else References(references)
     metrics, said = references._measure(captions, meteor)
     scores: dict[str, Any] = _point_scores(metrics)

@@ -1,4 +1,5 @@
 import json
+import types
 
 import pytest
 
@@ -6,6 +7,8 @@ from phrasecap_jax.config import RECIPES, default_config, fields
 from phrasecap_jax.config.checks import check
 from phrasecap_jax.config.loading import load_config
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.pipeline.splits import read_data
+from phrasecap_jax.vision.encoders import ENCODERS
 from tests import toy
 
 
@@ -86,3 +89,24 @@ def test_folder_names_are_safe_and_distinct():
     ]
     assert len({name.lower() for name in names}) == len(names)
     assert all("/" not in name and len(name) < 120 for name in names)
+
+
+def test_an_own_encoder_is_described_with_its_own_fields(monkeypatch):
+    seen = []
+    monkeypatch.setitem(ENCODERS, "own", types.SimpleNamespace(describe=lambda own: seen.append(own.bins)))
+    config = default_config("demo")
+    config.features.encoder, config.features.bins = "own", 5
+    check(config)
+    assert seen == [5]
+
+
+def test_a_trained_model_needs_its_encoder_but_not_its_reader():
+    config = default_config("album")
+    with pytest.raises(UserError, match=r"data\.name is 'album'"):
+        check(config)
+    check(config, for_training=False)
+    with pytest.raises(UserError, match=r"'album'\. Give --config the file that registers it"):
+        read_data(config)
+    config.features.encoder = "mosaic"
+    with pytest.raises(UserError, match=r"'mosaic', is not built in\. Give --config"):
+        check(config, for_training=False)

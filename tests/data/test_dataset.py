@@ -107,3 +107,15 @@ def test_readers_load_no_heavy_library():
         "print(sys.modules.keys() & {'jax', 'scipy', 'tensorflow_datasets'})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_split_goes_by_any_usual_name_and_no_other():
+    one, other = ([Example(name, PhotoFile(name), ("A dog.",))] for name in "ab")
+    assert build_dataset({"Training": one, "dev": other}, {}).splits == {
+        "train": one,
+        "val": other,
+        "test": [],
+    }
+    for name in ("extra", "valid"):
+        with pytest.raises(UserError, match=f"not val, {name}"):
+            build_dataset({"val": one, name: other}, {})
