@@ -2,7 +2,7 @@
 
 from ml_collections import ConfigDict
 
-from phrasecap_jax.config import default_config
+from phrasecap_jax import default_config
 
 
 def get_config(recipe: str = "cosmos") -> ConfigDict:
