@@ -20,7 +20,7 @@ class JsonLines(Format):
         return (_dumps(row) + "\n" for row in rows)
 
     def read(self, path: pathlib.Path) -> Iterable[Row]:
-        if not any(MARK in row for row in _json_lines(path)):
+        if not sum(MARK in row for row in _json_lines(path)):  # to the end, to meet a broken line now
             raise not_ours(path)
         return _json_lines(path)
 
