@@ -13,6 +13,11 @@ BLOCK_BYTES = 32 << 20
 MOST_BLOCK_ROWS = 512  # their scores for every phrase must fit as well
 
 
+def block_length(feature_size: int) -> int:
+    """How many images are scored and decoded together."""
+    return min(max(BLOCK_BYTES // (4 * feature_size), 1), MOST_BLOCK_ROWS)
+
+
 class RowSource(Protocol):
     """An array, a memory-mapped file, or rows in the cache."""
 
@@ -52,7 +57,7 @@ class Features:
 
     def blocks(self) -> Iterator[tuple[slice, Float[np.ndarray, "block size"]]]:
         """All images in order, a few at a time, in single precision."""
-        length = min(max(BLOCK_BYTES // (4 * self.size), 1), MOST_BLOCK_ROWS)
+        length = block_length(self.size)
         for start in range(0, len(self), length):
             images = slice(start, min(start + length, len(self)))
             yield images, self.read(images).astype(np.float32, copy=False)

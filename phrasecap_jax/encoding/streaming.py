@@ -16,10 +16,10 @@ from phrasecap_jax.data.dataset import Photo
 from phrasecap_jax.encoding.digests import digest_row, digest_store, remembered_digests
 from phrasecap_jax.encoding.photos import PhotoEncoder
 from phrasecap_jax.encoding.reading import Problems, drawn_ahead, opened, reading_threads, reason
+from phrasecap_jax.features import block_length
 from phrasecap_jax.row_store import RowIndex, RowWriter
 
 LOOK_AHEAD = 32  # photos that are looked up together, and read before their turn
-BLOCK = 64  # the most photos in a block, besides a batch for the encoder
 
 
 class Block(NamedTuple):
@@ -86,13 +86,13 @@ def _started(
 
 def _groups(entries: Iterable[_Entry], encoder: PhotoEncoder) -> Iterator[list[_Entry]]:
     group: list[_Entry] = []
-    decoded = 0
+    decoded, most_cached = 0, block_length(encoder.spec.feature_size)
     for entry in entries:
         if entry.reading:
             entry.reading.result()
         group.append(entry)
         decoded += entry.pixels is not None
-        if len(group) - decoded == BLOCK or (decoded and decoded == encoder.network.batch_size):
+        if len(group) - decoded == most_cached or (decoded and decoded == encoder.network.batch_size):
             yield group
             group, decoded = [], 0
     if group:
