@@ -84,6 +84,7 @@ class Scorer(Protocol):
     """For speed, a scorer may add `gradient(params, constants, batch, shares, key)`.
 
     That returns `shares @ losses` and its gradient, in any form that the scorer's optimizer takes.
+    The loop then calls it in place of `loss`.
     """
 
     def constants(self, data: TrainingSet) -> Constants:

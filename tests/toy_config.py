@@ -19,7 +19,7 @@ class Thumbnail:
 
 
 ENCODERS["thumbnail"] = types.SimpleNamespace(
-    describe=lambda options: EncoderSpec(16, 56, np.dtype(np.float32), 0, {}),
+    describe=lambda options: EncoderSpec(16, 56, {}),
     load=lambda options, fitted: Thumbnail(),
 )
 

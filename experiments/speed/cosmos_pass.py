@@ -12,8 +12,8 @@ import threadpoolctl
 
 from experiments.cells import percent
 from experiments.cosmos_reference import PlainCoSMoS
-from experiments.measuring import hardware, write_table
 from experiments.setting import Setting
+from experiments.speed import figures
 from phrasecap_jax.pipeline.preparing import prepare
 from phrasecap_jax.pipeline.training import build_trainer
 from phrasecap_jax.scoring import Head
@@ -89,12 +89,12 @@ def main() -> None:
         for row in compare(share, passes)
     ]
     method = (
-        f"`python -m experiments.speed.cosmos_pass --passes={passes}` on {hardware()}. VGG-16 features of 6,000 photos, "
+        f"{passes} passes over VGG-16 features of 6,000 photos, "
         "rank 128, the same start and order for both, at the paper's phrase threshold and at the recipe's. "
         "NumPy gets one thread or all, whichever is faster. "
         "mAP is the phrases' mean average precision × 100."
     )
-    write_table("speed_cosmos_pass", "A pass of CoSMoS", method, rows)
+    figures.write("cosmos_pass", "A pass of CoSMoS", method, rows)
 
 
 if __name__ == "__main__":

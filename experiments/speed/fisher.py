@@ -12,7 +12,8 @@ import sklearn.mixture
 import threadpoolctl
 
 from experiments import measuring
-from experiments.speed.vgg16 import photos, read
+from experiments.speed import figures
+from experiments.speed.contest import photos, read
 from phrasecap_jax.vision.encoders import EncoderOptions, Fitted, fit_encoder, load_encoder
 from phrasecap_jax.vision.grid import BIN_WIDTHS, Grid
 
@@ -90,12 +91,11 @@ def main() -> None:
     pixels = np.stack([read(path) for path in photos(timed + fit_photos)])
     rows = [{"Setting": name, **measure(o, pixels[timed:], pixels[:timed])} for name, o in SETTINGS.items()]
     method = (
-        f"`python -m experiments.speed.fisher`. {timed} decoded Flickr8k photos, best of three rounds taken "
-        f"in turn, on {measuring.hardware()}. Both use the same grid, PCA and mixture, in float32, with "
+        f"{timed} decoded Flickr8k photos, best of three. Both use the same grid, PCA and mixture, in float32, with "
         "a photo to each core. OpenCV rounds the grey photo and its descriptors to bytes, which is why the "
         f"cosine is below 1. Fitting is phrasecap's, on {fit_photos} other photos, with compilation."
     )
-    measuring.write_table("speed_fisher", "Fisher vector speed", method, rows)
+    figures.write("fisher", "Fisher vectors", method, rows)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch.nn.functional import softplus
 
-from experiments.measuring import best_seconds, hardware, write_table
+from experiments.measuring import best_seconds
+from experiments.speed import figures
 from phrasecap_jax.features import Features
 from phrasecap_jax.models.bilinear import Bilinear
 from phrasecap_jax.models.options import ModelOptions
 from phrasecap_jax.phrases import Phrase, Ragged
 from phrasecap_jax.scoring import Scaling, TrainingSet
-from phrasecap_jax.text.phrase_set import distinct
 from phrasecap_jax.training.loop import Trainer
 from phrasecap_jax.training.options import PRECISIONS, TrainOptions
 
@@ -31,7 +31,7 @@ def synthetic_set(images: int) -> TrainingSet:
         uses.append(first + rng.choice(count, (images, 2 * per_image), p=weights / weights.sum()))
         first += count
     drawn = np.hstack(uses)
-    labels, counts = distinct(Ragged.from_lists([row[rng.random(len(row)) < 0.5] for row in drawn]))
+    labels, counts = Ragged.from_lists([row[rng.random(len(row)) < 0.5] for row in drawn]).distinct()
     features = Features(rng.random((images, SIZE), np.float32), np.arange(images))
     phrases = [Phrase((), kind) for kind, (count, _) in KINDS.items() for _ in range(count)]
     scaling = Scaling(True, np.full(SIZE, 0.0135, np.float32), 2.0)
@@ -130,12 +130,12 @@ def main() -> None:
         for name, time in seconds.items()
     ]
     method = (
-        f"`python -m experiments.speed.lebret_step` on {hardware() if on_cpu else jax.devices()[0].device_kind}. "
         f"{SIZE} → {RANK}, 12,254 phrases, {data.labels.lengths.mean():.0f} different ones an image, batch {BATCH}, "
         f"{MODEL.shared_negatives} shared negatives of each kind. PyTorch is in float32. "
         f"The best of four runs of {steps} steps."
     )
-    write_table(f"speed_lebret_step_{jax.default_backend()}", "The bilinear model's step", method, rows)
+    accelerator = "" if on_cpu else jax.devices()[0].device_kind
+    figures.write("lebret_step", "The bilinear model's step", method, rows, accelerator)
 
 
 if __name__ == "__main__":

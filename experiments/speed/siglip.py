@@ -6,7 +6,7 @@ With --start-up, the time from a new process to its first photo's features.
 import pathlib
 from collections.abc import Sequence
 
-from experiments.speed.vgg16 import Contest, Run, data_loader, main
+from experiments.speed.contest import Contest, Run, data_loader, main
 from phrasecap_jax.vision.encoders import EncoderOptions, weights_file
 from phrasecap_jax.vision.siglip import BASE
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 import transformers
 
-from experiments.measuring import best_seconds, hardware, write_table
+from experiments.measuring import best_seconds, hardware
 from experiments.setting import Setting
+from experiments.speed import figures
 from phrasecap_jax.decoding.ngram_index import NgramIndex
 from phrasecap_jax.models import meanings
 from phrasecap_jax.pipeline.language import learn_language
@@ -71,12 +72,12 @@ def main() -> None:
         for name, own in totals.items()
     ]
     method = (
-        f"`python -m experiments.speed.siglip_text` on {hardware()}. Each tower is timed on {TIMED} captions, best of "
+        f"Each tower is timed on {TIMED} captions, best of "
         f"three, and scaled to the {len(texts):,}; transformers runs in the precision that is faster on this CPU. "
         f"The regression is timed whole ({seconds['']:.1f} s). It approximates the tower: "
-        "[sentences alone](consensus_quality.md) are scored with it."
+        "[sentences alone](../experiments/results/consensus_quality.md) are scored with it."
     )
-    write_table("speed_siglip_text", "SigLIP's text tower", method, rows)
+    figures.write("siglip.text", "SigLIP's text tower", method, rows)
 
 
 if __name__ == "__main__":

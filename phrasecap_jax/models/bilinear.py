@@ -150,19 +150,15 @@ class Bilinear:
         axis = None if self.options.shared_negatives else 0
         draw = jax.vmap(self.negatives, (None, 0, None), Negatives(axis, 0))  # type: ignore[arg-type]
         negatives, draws = draw(constants, batch, key)
-        touched = batch.phrases, negatives
 
-        def batch_loss(images: Array, rows: list[Array]) -> Float[Array, ""]:
-            losses = jax.vmap(logistic_loss, (0, 0, 0, axis, 0))(
-                images, rows[0], batch.counts, rows[1], draws
-            )
-            return shares @ losses
+        def batch_loss(images: Array, u_positive: Array, u_negative: Array) -> Float[Array, ""]:
+            losses = jax.vmap(logistic_loss, (0, 0, 0, axis, 0))
+            return shares @ losses(images, u_positive, batch.counts, u_negative, draws)
 
         images = jax.vmap(embed, (None, 0))(params, batch.features)
-        loss, (by_image, by_row) = jax.value_and_grad(batch_loss, (0, 1))(
-            images, [params.U[phrases] for phrases in touched]
-        )
-        U = list(map(Rows, touched, by_row)) if self.options.tune_phrases else []
+        rows = params.U[batch.phrases], params.U[negatives]
+        loss, (by_image, *by_row) = jax.value_and_grad(batch_loss, (0, 1, 2))(images, *rows)
+        U = list(map(Rows, (batch.phrases, negatives), by_row)) if self.options.tune_phrases else []
         # XLA would fold the transpose into the product, which a CPU then does at half the speed.
         V = jax.lax.optimization_barrier(by_image.T) @ batch.features
         return loss, Params(U, V, None if params.origin is None else by_image.sum(0))  # type: ignore[arg-type]

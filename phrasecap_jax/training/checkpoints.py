@@ -119,9 +119,7 @@ def _named_arrays(tree: object) -> dict[str, np.ndarray]:
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
-    return np.array([zlib.crc32(np.ascontiguousarray(array).data) for array in arrays.values()]).sum(
-        keepdims=True
-    )
+    return np.array([sum(zlib.crc32(np.ascontiguousarray(array).data) for array in arrays.values())])
 
 
 def _brief(error: Exception) -> str:

@@ -27,8 +27,7 @@ from phrasecap_jax.workdir import CHECKPOINTS, Workdir
 log = logging.getLogger(__name__)
 
 # Signals are answered between calls to the device, so a call is sized to take about a second.
-PARAMETER_VISITS_PER_CALL = {"cpu": 3e10}
-ACCELERATOR_VISITS_PER_CALL = 3e12
+CPU_WORK, ACCELERATOR_WORK = 3e10, 3e12  # parameters × examples
 
 
 class Trial(NamedTuple):
@@ -55,6 +54,7 @@ class Trainer:
         validate: Callable[[Head], dict[str, float]],
     ) -> None:
         self.options, self.validate, self.scaling = options, validate, data.scaling
+        self.on_cpu = jax.default_backend() == "cpu"
         self.batches = Batches(data, options, seed)
         constants, scaling, seed = devices.replicate((scorer.constants(data), data.scaling, seed))
         self.fixed = Fixed(constants, scaling, self.batches.resident, seed)
@@ -72,10 +72,9 @@ class Trainer:
     def train_all(self, trials: Sequence[Trial], together: int = 0) -> None:
         """An accelerator gains from several trials under one vmap. A CPU gains more from two at a time on
         threads, where each fills the other's waits."""
-        on_cpu = jax.default_backend() == "cpu"
-        together = together or (1 if on_cpu else 8)
+        together = together or (1 if self.on_cpu else 8)
         groups = [trials[start : start + together] for start in range(0, len(trials), together)]
-        if on_cpu and jax.device_count() == 1 and len(groups) > 1:
+        if self.on_cpu and jax.device_count() == 1 and len(groups) > 1:
             interrupts.run_on_threads(self.train, groups, threads=2)
         else:
             for group in groups:
@@ -86,8 +85,7 @@ class Trainer:
         if signal := hosts.highest(interrupts.received())[0]:
             raise interrupts.Interrupted(signal)
         # XLA's CPU backend ignores a lower precision in large products, and refuses it in some small ones.
-        precision = "float32" if jax.default_backend() == "cpu" else self.options.precision
-        with jax.default_matmul_precision(PRECISIONS[precision]):
+        with jax.default_matmul_precision(PRECISIONS["float32" if self.on_cpu else self.options.precision]):
             state = self.init(_learning_rates(trials), self.fixed)
             fresh = _unstack(Progress(state, np.zeros((len(trials), history.POINTS))))
             resumed = [self._resume(trial, progress) for trial, progress in zip(trials, fresh, strict=True)]
@@ -138,14 +136,14 @@ class Trainer:
 
     def _stretch_length(self, state: State) -> int:
         parameters = sum(leaf.size for leaf in jax.tree.leaves((state.params, self.fixed.constants)))
-        budget = PARAMETER_VISITS_PER_CALL.get(jax.default_backend(), ACCELERATOR_VISITS_PER_CALL)
+        budget = CPU_WORK if self.on_cpu else ACCELERATOR_WORK
         affordable = int(budget / (parameters * (self.batches.size + 50)))  # an update costs like 50 examples
         return max(min(affordable, self.batches.longest_stretch, min(self.checkpoint_steps)), 1)
 
     def stretches(self, state: State, first_step: int) -> Iterator[tuple[range, Stretch]]:
         """Each ends at a checkpoint or before it. The next is read from disk while this one trains."""
         length = self._stretch_length(state)
-        del state
+        del state  # or this generator would keep it in memory
         stops = sorted({first_step, *(step for step in self.checkpoint_steps if step > first_step)})
         spans = [
             range(at, min(at + length, b)) for a, b in itertools.pairwise(stops) for at in range(a, b, length)

@@ -32,7 +32,7 @@ class Fixed(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Step:
-    """Written for one trial and one example. The loop adds the trials with vmap."""
+    """Written for one trial and one example. `advance_trials` adds the trials with vmap."""
 
     scorer: Scorer
     batch_size: int

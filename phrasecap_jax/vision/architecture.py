@@ -4,8 +4,6 @@ import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from phrasecap_jax.vision.encoders import EncoderOptions, EncoderSpec
 
 VERSION = 1  # raise it when a change to the networks' code changes their features
@@ -48,4 +46,4 @@ class Architecture:
 
     def describe(self, options: EncoderOptions) -> EncoderSpec:
         settings = {"encoder": options.encoder, "precision": options.precision, "version": VERSION}
-        return EncoderSpec(self.image_size, self.dense_size, np.dtype(np.float32), 0, settings)
+        return EncoderSpec(self.image_size, self.dense_size, settings)

@@ -36,9 +36,9 @@ class EncoderOptions:
 class EncoderSpec:
     image_size: int
     feature_size: int
-    stored_dtype: np.dtype
-    fit_photos: int  # 0 unless the encoder is fitted on training photos
     settings: dict[str, object]  # all that changes the features, but for the weights and the photos
+    stored_dtype: np.dtype = np.dtype(np.float32)  # noqa: RUF009  (a dtype is immutable)
+    fit_photos: int = 0  # training photos that the encoder is fitted on
 
 
 class Encoder(Protocol):

@@ -3,8 +3,6 @@
 import pathlib
 from typing import NamedTuple
 
-import numpy as np
-
 from phrasecap_jax.vision import weights
 from phrasecap_jax.vision.encoders import Encoder, EncoderOptions, EncoderSpec, Fitted, TextEncoder
 
@@ -30,7 +28,7 @@ BASE = Sizes()
 
 def describe(options: EncoderOptions) -> EncoderSpec:
     settings = {"encoder": options.encoder, "precision": options.precision, "version": VERSION}
-    return EncoderSpec(BASE.image, BASE.width, np.dtype(np.float32), 0, settings)
+    return EncoderSpec(BASE.image, BASE.width, settings)
 
 
 def weights_file(options: EncoderOptions) -> pathlib.Path:

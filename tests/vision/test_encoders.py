@@ -72,7 +72,7 @@ def test_a_pyramid_may_be_spelt_in_other_ways():
 
 
 def test_a_researcher_can_add_an_encoder(monkeypatch, photos):
-    spec = encoders.EncoderSpec(224, 3, np.dtype(np.float32), 0, {})
+    spec = encoders.EncoderSpec(224, 3, {})
     kind = types.SimpleNamespace(describe=lambda _: spec, load=lambda *_: lambda pixels: pixels[:, 0, 0])
     monkeypatch.setitem(encoders.ENCODERS, "corner", kind)
     options = EncoderOptions("corner")
