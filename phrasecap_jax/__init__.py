@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from phrasecap_jax.models.options import SCORERS
     from phrasecap_jax.scoring import Head
     from phrasecap_jax.serving.inputs import Precomputed
-    from phrasecap_jax.vision.encoders import ENCODERS, EncoderOptions, EncoderSpec, fit_encoder, load_encoder
+    from phrasecap_jax.vision.encoders import ENCODERS, EncoderSpec
 
 __all__ = [
     "ENCODERS",
@@ -22,7 +22,6 @@ __all__ = [
     "SCORERS",
     "Captioner",
     "Description",
-    "EncoderOptions",
     "EncoderSpec",
     "Example",
     "Failure",
@@ -36,8 +35,6 @@ __all__ = [
     "build_dataset",
     "compare_captions",
     "default_config",
-    "fit_encoder",
-    "load_encoder",
     "randomly_split_dataset",
     "score_captions",
     "train",
@@ -53,7 +50,7 @@ _NAMES_BY_MODULE = {
     "models.options": ("SCORERS",),
     "scoring": ("Head",),
     "serving.inputs": ("Precomputed",),
-    "vision.encoders": ("ENCODERS", "EncoderOptions", "EncoderSpec", "fit_encoder", "load_encoder"),
+    "vision.encoders": ("ENCODERS", "EncoderSpec"),
 }
 
 
