@@ -161,7 +161,7 @@ def test_a_config_file_brings_its_own_scorer_and_a_workdir_never_runs_code(
     assert json.loads(command("eval", workdir).out)["images"] == 10
     assert "ridge" not in SCORERS
     monkeypatch.delitem(ENCODERS, "thumbnail")
-    assert "features.encoder is 'thumbnail'" in command("eval", workdir, status=1).err
+    assert "'thumbnail', is not built in" in command("eval", workdir, status=1).err
     command("eval", workdir, f"--config={toy.CONFIG}")
 
 
