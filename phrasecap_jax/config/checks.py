@@ -2,6 +2,7 @@
 
 import math
 import pathlib
+from collections.abc import Collection
 
 from ml_collections import ConfigDict
 
@@ -15,14 +16,14 @@ from phrasecap_jax.models import options as models
 from phrasecap_jax.training.options import PRECISIONS
 from phrasecap_jax.vision import encoders
 
-_TRAINING_CHOICES = {
+_TRAINING_CHOICES: dict[str, Collection[str]] = {
     "data.name": READERS,
     "model.scorer": models.SCORERS,
     "model.scaling": ("none", "unit", "centred"),
     "model.optimizer": ("adam", "sgd"),
     "model.phrase_init": ("word_vectors", "random"),
 }
-_CHOICES = {
+_CHOICES: dict[str, Collection[str]] = {
     "phrases.extractor": ("chunks", "pairs", "ngrams"),
     "train.precision": PRECISIONS,
     "sweep.metric": (
