@@ -19,6 +19,7 @@ from phrasecap_jax.decoding.seen_runs import SeenRuns
 from phrasecap_jax.phrases import Caption, Phrase, Ragged, Wishes, owners
 
 PAIRS_A_BRANCH = 60  # about one in so many of an image's pairs can follow a given sentence
+SHORT_CAPTION = 15  # words
 
 
 class Agreement(Decoder):
@@ -50,6 +51,9 @@ class Agreement(Decoder):
         self._objective = Objective(self._index, language_model, options)
         free = Grammar.free(len(self.words))
         grammar = Grammar(*(language_model[name] for name in Grammar._fields)) if options.grammar else free
+        # A long caption has more pairs but still one start and one end, which would drop out of the top pairs.
+        stretch = max(language_model["mean_length"] / SHORT_CAPTION, 1)
+        self._head_start = np.float32(np.log(stretch)) * self._index.has_mark[self._index.pairs]
         self._attempts = {"": (grammar, options.top_pairs), "grammar": (free, len(self._index.pairs))}
 
     def ranked(
@@ -134,7 +138,7 @@ class Agreement(Decoder):
     def _top_pairs(self, scores: Float[np.ndarray, "images phrases"], count: int) -> Ragged:
         """List image · words + word holds those of the image's likeliest pairs that start with the word."""
         index, words = self._index, len(self.words)
-        top = np.flatnonzero(top_mask(scores.take(index.pairs, axis=1), count))
+        top = np.flatnonzero(top_mask(scores.take(index.pairs, axis=1) + self._head_start, count))
         image, place = np.unravel_index(top, (len(scores), len(index.pairs)))
         pairs = index.pairs[place]
         sizes = np.bincount(image * words + index.context[pairs] + 1, minlength=len(scores) * words + 1)

@@ -215,3 +215,16 @@ def test_ruling_phrases_out_relaxes_the_grammar_and_then_the_sentence():
 def test_captions_that_share_no_word_are_refused():
     with pytest.raises(UserError, match="no word is common enough"):
         build([[["dogs"]], [["cats"]]])
+
+
+def test_long_captions_end_at_the_first_attempt_although_endings_are_rare_among_their_pairs():
+    rng, odds = np.random.default_rng(0), 1 / np.arange(1, 31)
+    images = [
+        [rng.choice([f"w{n}" for n in range(30)], 50, p=odds / odds.sum()).tolist()] for _ in range(200)
+    ]
+    decoder, phrases, _, _ = build(images, top_pairs=25, grammar=False)
+    counts = np.bincount(extract(images).phrase_ids.values + 1)[1:] / len(images)
+    pairs = sorted((id_ for id_, p in enumerate(phrases) if len(p.words) == 2), key=lambda id_: -counts[id_])
+    assert not any(phrases[id_].words[-1] == "EOS" for id_ in pairs[:25])
+    (caption,) = decoder.decode(np.log(counts[None]).astype(np.float32))
+    assert caption.relaxation == ""
