@@ -118,6 +118,12 @@ def key_of(digits: Int[np.ndarray, "size n"], base: int) -> Int[np.ndarray, " n"
     return keys
 
 
+def distinct_keys(keys: Int[np.ndarray, " keys"]) -> Int[np.ndarray, " distinct"]:
+    """`np.unique` of keys from 0 up. That hashes them, which is many times slower where most differ."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=-1) > 0]
+
+
 def find(keys: Int[np.ndarray, " keys"], queries: Int[np.ndarray, " queries"]) -> Int[np.ndarray, " queries"]:
     """Where each query is among the sorted keys, or -1."""
     if not len(keys):

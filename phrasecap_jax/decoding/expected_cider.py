@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from phrasecap_jax.decoding.ngram_index import NgramIndex
-from phrasecap_jax.ngrams import ORDERS
+from phrasecap_jax.ngrams import ORDERS, distinct_keys
 from phrasecap_jax.phrases import RARE, Ragged
 
 SIGMA = 6.0  # of CIDEr-D's length penalty
@@ -33,8 +33,8 @@ class ExpectedCider(NamedTuple):
     ) -> ExpectedCider:
         """An n-gram outside the phrase set counts as one of the rarest inside it."""
         phrases, orders = len(index.order), np.append(index.order * ~index.has_mark, 0)[phrase_ids.values]
-        uses = np.sort((image[phrase_ids.owners] * phrases + phrase_ids.values)[phrase_ids.values != RARE])
-        images_with = np.bincount(uses[np.diff(uses, prepend=-1) > 0] % phrases, minlength=phrases)
+        uses = (image[phrase_ids.owners] * phrases + phrase_ids.values)[phrase_ids.values != RARE]
+        images_with = np.bincount(distinct_keys(uses) % phrases, minlength=phrases)
         idf_squared = np.log((image[-1] + 2) / np.maximum(images_with, 1)) ** 2  # an extra image keeps it > 0
         idf_squared = np.append(idf_squared * ~index.has_mark, rarest := idf_squared.max())
 

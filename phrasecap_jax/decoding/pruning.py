@@ -10,7 +10,7 @@ from phrasecap_jax.decoding.ngram_index import NgramIndex
 from phrasecap_jax.decoding.seen_runs import RUNS, SeenRuns, run_keys
 from phrasecap_jax.decoding.word_model import pack_words, unpack_words
 from phrasecap_jax.files import Arrays
-from phrasecap_jax.ngrams import END_WORD, START_WORD, Ngrams, key_of
+from phrasecap_jax.ngrams import END_WORD, START_WORD, Ngrams, distinct_keys, find, key_of
 from phrasecap_jax.phrases import Phrase, owners
 from phrasecap_jax.tokens import is_punctuation
 
@@ -71,8 +71,8 @@ def _prune_seen_runs(
     coded, seen, new_shares = index.coded(shared.sentences), [], []
     for windows in (index.windows(coded, size) for size in RUNS):
         keys, first, run = np.unique(run_keys(windows), return_index=True, return_inverse=True)
-        uses = np.unique(np.repeat(shared.photos, coded.lengths + 1) * len(keys) + run)
-        photos = np.bincount(uses % len(keys)) * np.isin(keys, model["seen"])
+        uses = distinct_keys(np.repeat(shared.photos, coded.lengths + 1) * len(keys) + run)
+        photos = np.bincount(uses % len(keys)) * (find(model["seen"], keys) >= 0)
         shared.found.update(
             tuple(index.words[w] for w in words) for words in windows.T[first[photos > 1]].tolist()
         )

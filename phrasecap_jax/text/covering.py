@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Int
 
+from phrasecap_jax.ngrams import distinct_keys
 from phrasecap_jax.phrases import RARE, Ragged
 
 
@@ -19,7 +20,7 @@ def covering_sample(texts: Sequence[str], words: Ragged, size: int) -> Int[np.nd
     place = np.full(len(texts), -1)
     place[distinct] = np.arange(len(distinct))
     owner = place[words.owners]
-    uses = np.unique(
+    uses = distinct_keys(
         (words.values.astype(np.int64) * len(distinct) + owner)[(owner >= 0) & (words.values != RARE)]
     )
     word, text = np.divmod(uses, len(distinct))

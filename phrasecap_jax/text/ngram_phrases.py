@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Int
 
-from phrasecap_jax.ngrams import END_WORD, ORDERS, START_WORD, coded, find
+from phrasecap_jax.ngrams import END_WORD, ORDERS, START_WORD, coded, distinct_keys, find
 from phrasecap_jax.phrases import RARE, Phrase, Ragged, owners
 from phrasecap_jax.text.phrase_set import Extracted
 from phrasecap_jax.tokens import is_punctuation
@@ -92,5 +92,4 @@ def _images_with(
 ) -> tuple[Int[np.ndarray, " distinct"], Int[np.ndarray, " distinct"]]:
     """The distinct keys in order, and the number of images that have each."""
     bound = int(image.max(initial=0)) + 1
-    pairs = np.sort(keys * bound + image)
-    return np.unique(pairs[np.diff(pairs, prepend=-1) > 0] // bound, return_counts=True)
+    return np.unique(distinct_keys(keys * bound + image) // bound, return_counts=True)
