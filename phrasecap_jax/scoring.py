@@ -73,7 +73,7 @@ class TrainingSet:
     phrase_vectors: Callable[[int], Float[np.ndarray, "phrases rank"]]  # from word vectors, given a rank
 
 
-class Example(NamedTuple):
+class Sample(NamedTuple):
     features: Float[Array, " size"]  # scaled
     phrases: Int[Array, " slots"]
     counts: Float[Array, " slots"]  # 0 in the slots that are padding
@@ -93,7 +93,7 @@ class Scorer(Protocol):
     def init(self, key: PRNGKeyArray, constants: Constants) -> Params: ...
 
     def loss(
-        self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
+        self, params: Params, constants: Constants, example: Sample, key: PRNGKeyArray
     ) -> Float[Array, ""]:
         """For one example; the loop vmaps it. A batch shares `key`: fold in `example.image` to draw apart."""
 

@@ -11,7 +11,7 @@ from experiments.measuring import best_seconds, hardware
 from experiments.setting import Setting
 from experiments.speed import figures
 from phrasecap_jax.decoding.ngram_index import NgramIndex
-from phrasecap_jax.models import meanings
+from phrasecap_jax.models import meaning_regression as meanings
 from phrasecap_jax.pipeline.language import learn_language
 from phrasecap_jax.pipeline.splits import read_data
 from phrasecap_jax.text.covering import covering_sample

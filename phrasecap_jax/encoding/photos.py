@@ -91,7 +91,7 @@ class PhotoEncoder:
         keep_compiled_programs()
         return encoders.load_encoder(self.options, self.fitted)
 
-    def features(self, pixels: encoders.Pixels) -> encoders.Features:
+    def features(self, pixels: encoders.Pixels) -> encoders.FeatureRows:
         """Checked before they are cached, as the encoder may be a config file's own."""
         features = np.asarray(self.network(pixels))
         wanted = len(pixels), self.spec.feature_size

@@ -40,6 +40,6 @@ class TextEncoder:
         return unit_length(store.find(digests)[np.arange(len(texts))])
 
     @functools.cached_property
-    def _tower(self) -> encoders.TextEncoder:
+    def _tower(self) -> encoders.TextNetwork:
         keep_compiled_programs()
         return encoders.load_text_encoder(self.photos.options)

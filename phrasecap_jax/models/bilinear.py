@@ -14,8 +14,8 @@ from jax.nn import softplus
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from phrasecap_jax.models.options import ModelOptions
-from phrasecap_jax.models.row_optimizers import Rows, by_field, row_adam, row_sgd
-from phrasecap_jax.scoring import Example, Head, TrainingSet
+from phrasecap_jax.models.row_optimizers import TouchedRows, by_field, row_adam, row_sgd
+from phrasecap_jax.scoring import Head, Sample, TrainingSet
 
 
 class Params(NamedTuple):
@@ -59,7 +59,7 @@ def logistic_loss(
     return counts @ softplus(-score(positives, image)) + draws @ softplus(score(negatives, image))
 
 
-def own_negatives(constants: Constants, example: Example, count: int, key: PRNGKeyArray) -> Negatives:
+def own_negatives(constants: Constants, example: Sample, count: int, key: PRNGKeyArray) -> Negatives:
     """As in the paper, every occurrence of a phrase meets `count` others of its kind."""
     slots = constants.most_occurrences
     positives = jnp.repeat(example.phrases, example.counts.astype(int), total_repeat_length=slots)
@@ -73,7 +73,7 @@ def own_negatives(constants: Constants, example: Example, count: int, key: PRNGK
 
 
 def shared_negatives(
-    constants: Constants, example: Example, count: int, sample_size: int, key: PRNGKeyArray
+    constants: Constants, example: Sample, count: int, sample_size: int, key: PRNGKeyArray
 ) -> Negatives:
     """The same in expectation. A batch shares one sample, so its scores are one matrix product.
 
@@ -125,14 +125,14 @@ class Bilinear:
         origin = jnp.zeros(rank) if self.options.scaling == "centred" else None
         return Params(jnp.asarray(U) / rank**0.5, V / size**0.5, origin)
 
-    def negatives(self, constants: Constants, example: Example, key: PRNGKeyArray) -> Negatives:
+    def negatives(self, constants: Constants, example: Sample, key: PRNGKeyArray) -> Negatives:
         count, sample_size = self.options.negatives, self.options.shared_negatives
         if sample_size:
             return shared_negatives(constants, example, count, sample_size, key)
         return own_negatives(constants, example, count, key)
 
     def loss(
-        self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
+        self, params: Params, constants: Constants, example: Sample, key: PRNGKeyArray
     ) -> Float[Array, ""]:
         U, (negatives, draws) = params.U, self.negatives(constants, example, key)
         image = embed(params, example.features)
@@ -142,7 +142,7 @@ class Bilinear:
         self,
         params: Params,
         constants: Constants,
-        batch: Example,
+        batch: Sample,
         shares: Float[Array, " batch"],
         key: PRNGKeyArray,
     ) -> tuple[Float[Array, ""], Params]:
@@ -158,7 +158,7 @@ class Bilinear:
         images = jax.vmap(embed, (None, 0))(params, batch.features)
         rows = params.U[batch.phrases], params.U[negatives]
         loss, (by_image, *by_row) = jax.value_and_grad(batch_loss, (0, 1, 2))(images, *rows)
-        U = list(map(Rows, (batch.phrases, negatives), by_row)) if self.options.tune_phrases else []
+        U = list(map(TouchedRows, (batch.phrases, negatives), by_row)) if self.options.tune_phrases else []
         # XLA would fold the transpose into the product, which a CPU then does at half the speed.
         V = jax.lax.optimization_barrier(by_image.T) @ batch.features
         return loss, Params(U, V, None if params.origin is None else by_image.sum(0))  # type: ignore[arg-type]

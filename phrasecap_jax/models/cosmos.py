@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from phrasecap_jax.models.class_means import PhraseMeans, feature_means, largest_variance
 from phrasecap_jax.models.options import ModelOptions
-from phrasecap_jax.scoring import Example, Head, TrainingSet
+from phrasecap_jax.scoring import Head, Sample, TrainingSet
 
 # The class means' largest variances that the recipe's learning rate suits. VGG-16 gives about 0.02.
 LEAST_VARIANCE = 0.018
@@ -81,7 +81,7 @@ def scores_for_few(
 
 
 def select_pairs(
-    theta: Float[Array, " phrases"], example: Example
+    theta: Float[Array, " phrases"], example: Sample
 ) -> tuple[Int[Array, " slots"], Int[Array, " slots"], Bool[Array, " slots"]]:
     """The greedy selection of section 3.1.2: positives, negatives, and which pairs violate the margin.
 
@@ -95,13 +95,13 @@ def select_pairs(
     return example.phrases[slots], negatives, ~(-lowest >= highest + 1)  # so that NaN reaches the loss
 
 
-def jitter(key: PRNGKeyArray, example: Example, phrases: int) -> Float[Array, " phrases"]:
+def jitter(key: PRNGKeyArray, example: Sample, phrases: int) -> Float[Array, " phrases"]:
     """Unit noise for one example: its own window on a table that the batch shares, which is cheap to draw."""
     start = jax.random.randint(jax.random.fold_in(key, example.image), (), 0, phrases)
     return jax.lax.dynamic_slice(jax.random.normal(key, (2 * phrases,)), (start,), (phrases,))
 
 
-def averaged_hinge(theta: Float[Array, " phrases"], example: Example, noise: Any = 0) -> Float[Array, ""]:
+def averaged_hinge(theta: Float[Array, " phrases"], example: Sample, noise: Any = 0) -> Float[Array, ""]:
     """Equations 6 and 7. The choice of pairs is a constant, and with no pair the loss is 0."""
     positives, negatives, violating = select_pairs(jax.lax.stop_gradient(theta) + noise, example)
     return violating @ (1 - theta[positives] + theta[negatives]) / jnp.maximum(violating.sum(), 1)
@@ -162,7 +162,7 @@ class CoSMoS:
         return Params(None if S is None else gain * S.T, M, jnp.zeros(n))
 
     def loss(
-        self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
+        self, params: Params, constants: Constants, example: Sample, key: PRNGKeyArray
     ) -> Float[Array, ""]:
         """One at a time, examples meet scores that the steps before have shaken, and so pick varied negatives.
 

@@ -16,7 +16,7 @@ from phrasecap_jax.models.options import ModelOptions
 from phrasecap_jax.models.sparse import SparseMatrix
 from phrasecap_jax.ngrams import START_WORD
 from phrasecap_jax.phrases import Ragged
-from phrasecap_jax.scoring import Example, Head, TrainingSet
+from phrasecap_jax.scoring import Head, Sample, TrainingSet
 
 SHORT_RUN = 500  # steps
 
@@ -79,7 +79,7 @@ class Counts:
         return constants.members @ params.words + self.options.own_share * params.own
 
     def loss(
-        self, params: Params, constants: Constants, example: Example, key: PRNGKeyArray
+        self, params: Params, constants: Constants, example: Sample, key: PRNGKeyArray
     ) -> Float[Array, ""]:
         keep = 1 - self.options.dropout
         is_kept = jax.random.bernoulli(jax.random.fold_in(key, example.image), keep, example.features.shape)

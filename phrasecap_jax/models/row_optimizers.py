@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int
 Table = Float[Array, "rows rank"]
 
 
-class Rows(NamedTuple):
+class TouchedRows(NamedTuple):
     """A table's gradient is a list of these. Values for the same row add up."""
 
     ids: Int[Array, "*touched"]
@@ -63,7 +63,7 @@ def by_field(optimizers: Any) -> optax.GradientTransformation:
     return optax.GradientTransformation(init, update)
 
 
-def _descent(table: Table, gradient: Sequence[Rows], rates: Float[Array, " rows"]) -> Table:
+def _descent(table: Table, gradient: Sequence[TouchedRows], rates: Float[Array, " rows"]) -> Table:
     update = jnp.zeros_like(table)
     for ids, values in gradient:
         update = update.at[ids].add(-rates[ids][..., None] * values)

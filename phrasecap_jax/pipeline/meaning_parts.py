@@ -72,7 +72,7 @@ class _Learner:
 
     @functools.cached_property
     def meanings(self) -> Meanings:
-        from phrasecap_jax.models import meanings as learn
+        from phrasecap_jax.models import meaning_regression as learn
 
         weights, imitation = learn.phrase_weights(self.sentences, self.index.order), None
         if not self.train.has_photos or self._text_tower_helps():

@@ -73,10 +73,10 @@ def train_together(runs: Mapping[Workdir, ConfigDict], prepared: Prepared) -> No
     if not is_due.any():
         return
 
-    from phrasecap_jax.training.loop import Trial
+    from phrasecap_jax.training.loop import Run
 
     trials = [
-        Trial(w, own.train.learning_rate) for (w, own), due in zip(runs.items(), is_due, strict=True) if due
+        Run(w, own.train.learning_rate) for (w, own), due in zip(runs.items(), is_due, strict=True) if due
     ]
     build_trainer(config, prepared).train_all(trials, config.sweep.together)
 

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 CPU_WORK, ACCELERATOR_WORK = 3e10, 3e12  # parameters × examples
 
 
-class Trial(NamedTuple):
+class Run(NamedTuple):
     workdir: Workdir
     learning_rate: float
 
@@ -69,7 +69,7 @@ class Trainer:
         self.advance = compiled(step.advance_trials, donate_argnums=0)
         self.export = compiled(jax.vmap(step.export, (0, None)))
 
-    def train_all(self, trials: Sequence[Trial], together: int = 0) -> None:
+    def train_all(self, trials: Sequence[Run], together: int = 0) -> None:
         """An accelerator gains from several trials under one vmap. A CPU gains more from two at a time on
         threads, where each fills the other's waits."""
         together = together or (1 if self.on_cpu else 8)
@@ -80,7 +80,7 @@ class Trainer:
             for group in groups:
                 self.train(group)
 
-    def train(self, trials: Sequence[Trial]) -> None:
+    def train(self, trials: Sequence[Run]) -> None:
         """Trains them together, each from its own newest checkpoint, and marks them finished or diverged."""
         if signal := hosts.highest(interrupts.received())[0]:
             raise interrupts.Interrupted(signal)
@@ -94,14 +94,14 @@ class Trainer:
                 group = [trial for trial, (at, _) in zip(trials, resumed, strict=True) if at == step]
                 self._run(group, step, _stack([progress for at, progress in resumed if at == step]))
 
-    def _resume(self, trial: Trial, fresh: Progress) -> tuple[int, Progress]:
+    def _resume(self, trial: Run, fresh: Progress) -> tuple[int, Progress]:
         saved = Checkpoints(trial.workdir.path / CHECKPOINTS).restore(fresh) if hosts.is_first() else None
         if saved:
             log.info("Resuming %s from step %d.", trial.workdir, saved[0])
         step, progress = hosts.from_first(saved or (0, fresh))
         return int(step), progress
 
-    def _run(self, trials: Sequence[Trial], step: int, progress: Progress) -> None:
+    def _run(self, trials: Sequence[Run], step: int, progress: Progress) -> None:
         state, loss_sums = devices.replicate(progress.state), progress.loss_sums
         del progress
         rates, failures, saved_at = _learning_rates(trials), dict[int, int](), time.monotonic()
@@ -155,7 +155,7 @@ class Trainer:
                 current, upcoming = upcoming, next(loading, None)
                 yield steps, current.result()  # type: ignore[union-attr]
 
-    def _save(self, trials: Sequence[Trial], step: int, progress: Progress, failures: dict[int, int]) -> None:
+    def _save(self, trials: Sequence[Run], step: int, progress: Progress, failures: dict[int, int]) -> None:
         """The head goes first: after a crash between the two, its step is redone and nothing is missing."""
         heads = _unstack(self.export(progress.state, self.fixed)) if step in self.checkpoint_steps else None
         for index, (trial, own) in enumerate(zip(trials, _unstack(progress), strict=True)):
@@ -177,7 +177,7 @@ class Trainer:
             Checkpoints(trial.workdir.path / CHECKPOINTS).save(step, own)
 
 
-def _learning_rates(trials: Sequence[Trial]) -> Float[np.ndarray, " trials"]:
+def _learning_rates(trials: Sequence[Run]) -> Float[np.ndarray, " trials"]:
     return np.array([trial.learning_rate for trial in trials], np.float32)
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from phrasecap_jax.scoring import Constants, Example, Head, Params, Scaling, Scorer
+from phrasecap_jax.scoring import Constants, Head, Params, Sample, Scaling, Scorer
 from phrasecap_jax.training.batches import NO_IMAGE, Rows, Stretch
 
 jax.tree_util.register_dataclass(Scaling, ["mean", "factor"], ["to_unit_length"])
@@ -47,7 +47,7 @@ class Step:
         state: State,
         learning_rate: Float[Array, ""],
         constants: Constants,
-        batch: Example,
+        batch: Sample,
         key: PRNGKeyArray,
     ) -> tuple[State, Float[Array, ""]]:
         is_image = batch.image != NO_IMAGE
@@ -82,7 +82,7 @@ class Step:
             state, losses = carry
             images, rows = jax.tree.map(lambda leaf: leaf[index], stretch)
             rows = rows or jax.tree.map(lambda leaf: leaf[images.clip(0)], fixed.resident)
-            batch = Example(
+            batch = Sample(
                 fixed.scaling(rows.features.astype(jnp.float32)), rows.phrases, rows.counts, images
             )
             key = jax.random.fold_in(jax.random.split(jax.random.key(fixed.seed))[1], first_step + index)

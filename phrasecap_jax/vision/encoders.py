@@ -9,10 +9,10 @@ from typing import Protocol, cast
 import numpy as np
 from jaxtyping import Float, UInt8
 
-from phrasecap_jax.errors import UserError
+from phrasecap_jax.limits import check_limits
 
 Pixels = UInt8[np.ndarray, "photos size size 3"]
-Features = Float[np.ndarray, "photos features"]
+FeatureRows = Float[np.ndarray, "photos features"]
 Fitted = Mapping[str, np.ndarray]
 
 PRECISIONS = ("float32", "bfloat16")
@@ -44,11 +44,11 @@ class EncoderSpec:
 class Encoder(Protocol):
     batch_size: int
 
-    def __call__(self, pixels: Pixels, /) -> Features:
+    def __call__(self, pixels: Pixels, /) -> FeatureRows:
         """Encodes up to `batch_size` photos. Each row depends, bit for bit, on its own photo alone."""
 
 
-class TextEncoder(Protocol):
+class TextNetwork(Protocol):
     def __call__(self, texts: Sequence[str]) -> Float[np.ndarray, "texts features"]:
         """Vectors that point the way of the features of the photos which the texts describe."""
 
@@ -61,7 +61,7 @@ class EncoderKind(Protocol):
     def fit(self, options: EncoderOptions, pixels: Pixels, seed: int) -> dict[str, np.ndarray]: ...
     def load(self, options: EncoderOptions, fitted: Fitted) -> Encoder: ...
     def tokenizer_file(self, options: EncoderOptions) -> pathlib.Path: ...
-    def load_text(self, options: EncoderOptions) -> TextEncoder: ...
+    def load_text(self, options: EncoderOptions) -> TextNetwork: ...
 
 
 # A module is given by name, so that it is imported only when used.
@@ -75,8 +75,7 @@ ENCODERS: dict[str, str | EncoderKind] = {
 
 def describe(options: EncoderOptions) -> EncoderSpec:
     """Checks the options and says what the encoder takes and gives, without reading its weights."""
-    if options.precision not in PRECISIONS:
-        raise UserError(f"features.precision is {options.precision!r}; choose from {', '.join(PRECISIONS)}.")
+    check_limits({"precision": options.precision}, {"precision": PRECISIONS}, {}, "features.")
     return _kind(options).describe(options)
 
 
@@ -107,12 +106,11 @@ def tokenizer_file(options: EncoderOptions) -> pathlib.Path | None:
     return kind.tokenizer_file(options) if hasattr(kind, "tokenizer_file") else None
 
 
-def load_text_encoder(options: EncoderOptions) -> TextEncoder:
+def load_text_encoder(options: EncoderOptions) -> TextNetwork:
     return _kind(options).load_text(options)
 
 
 def _kind(options: EncoderOptions) -> EncoderKind:
-    if options.encoder not in ENCODERS:
-        raise UserError(f"features.encoder is {options.encoder!r}; choose from {', '.join(ENCODERS)}.")
+    check_limits({"encoder": options.encoder}, {"encoder": ENCODERS}, {}, "features.")
     kind = ENCODERS[options.encoder]
     return cast(EncoderKind, importlib.import_module(kind)) if isinstance(kind, str) else kind

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.limits import check_limits
 from phrasecap_jax.vision.encoders import Encoder, EncoderOptions, EncoderSpec, Fitted, Pixels
 from phrasecap_jax.vision.grid import Grid
 
@@ -22,9 +23,7 @@ MAX_CELLS = 64
 
 def describe(options: EncoderOptions) -> EncoderSpec:
     numbers = {field: getattr(options, field) for field in LIMITS}
-    for field, (least, most) in LIMITS.items():
-        if not least <= numbers[field] <= most:
-            raise UserError(f"features.{field} is {numbers[field]}; it must be from {least} to {most}.")
+    check_limits(numbers, {}, LIMITS, "features.")
     grid, pyramid = _grid(options), _pyramid(options)
     if grid.descriptors > MAX_DESCRIPTORS:
         raise UserError(

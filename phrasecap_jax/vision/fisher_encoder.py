@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, UInt8
 
 from phrasecap_jax.vision import mixture, sift
 from phrasecap_jax.vision.devices import LocalDevices, RowMap
-from phrasecap_jax.vision.encoders import Features, Fitted, Pixels
+from phrasecap_jax.vision.encoders import FeatureRows, Fitted, Pixels
 from phrasecap_jax.vision.grid import Grid
 
 POINTS_PER_COMPONENT = 400  # descriptors sampled for fitting
@@ -101,5 +101,5 @@ class FisherEncoder:
             encode_photos, self._vocabulary, photo, 1 if devices.are_cpus else share, devices
         )
 
-    def __call__(self, pixels: Pixels) -> Features:
+    def __call__(self, pixels: Pixels) -> FeatureRows:
         return self._encode(self._vocabulary, pixels)

@@ -4,7 +4,7 @@ import pathlib
 from typing import NamedTuple
 
 from phrasecap_jax.vision import weights
-from phrasecap_jax.vision.encoders import Encoder, EncoderOptions, EncoderSpec, Fitted, TextEncoder
+from phrasecap_jax.vision.encoders import Encoder, EncoderOptions, EncoderSpec, Fitted, TextNetwork
 
 REPOSITORY = "google/siglip-base-patch16-224"
 REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
@@ -47,7 +47,7 @@ def tokenizer_file(options: EncoderOptions) -> pathlib.Path:
     return weights.hub_file(REPOSITORY, REVISION, TOKENIZER)
 
 
-def load_text(options: EncoderOptions) -> TextEncoder:
+def load_text(options: EncoderOptions) -> TextNetwork:
     from phrasecap_jax.vision.siglip_text import TextTower
 
     return TextTower(BASE, weights_file(options), tokenizer_file(options), options.precision)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phrasecap_jax.errors import UserError
+from phrasecap_jax.files import expanded
 
 HUB_FILE = "model.safetensors"
 FLOATS = {"F16": "float16", "BF16": "bfloat16", "F32": "float32", "F64": "float64"}
@@ -17,7 +18,7 @@ ALIGNMENT = 64
 
 def named_file(name: str) -> pathlib.Path:
     """The file that the user names, or the one in the folder that they name."""
-    path = pathlib.Path(name).expanduser()
+    path = expanded(name)
     if path.is_file():
         return path
     if not path.is_dir():

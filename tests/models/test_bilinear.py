@@ -6,14 +6,14 @@ import pytest
 
 from phrasecap_jax.models.bilinear import Bilinear, spread_sample
 from phrasecap_jax.models.options import ModelOptions
-from phrasecap_jax.scoring import Example
+from phrasecap_jax.scoring import Sample
 from tests import toy
 
 DATA = toy.training_set()
 KINDS = np.array([phrase.kind for phrase in DATA.phrases])
 Z = DATA.features.read([0])[0]
 # Two phrases of the first kind, one of the second, the only one of the third, and padding.
-EXAMPLE = Example(Z, np.array([0, 3, 6, 8, 0]), np.array([2.0, 1, 3, 1, 0]), np.array(0))
+EXAMPLE = Sample(Z, np.array([0, 3, 6, 8, 0]), np.array([2.0, 1, 3, 1, 0]), np.array(0))
 
 
 def set_up(scaling="none", **settings):
@@ -71,7 +71,7 @@ def test_the_head_scores_by_equation_1():
 BATCH = jax.tree.map(
     lambda *parts: np.stack(parts),
     EXAMPLE,
-    Example(-Z[::-1], np.array([3, 4, 5, 0, 0]), np.array([1.0, 2, 1, 0, 0]), np.array(1)),
+    Sample(-Z[::-1], np.array([3, 4, 5, 0, 0]), np.array([1.0, 2, 1, 0, 0]), np.array(1)),
     EXAMPLE._replace(image=np.array(-1)),  # padding
 )
 SHARES = np.array([0.5, 0.5, 0], np.float32)

@@ -8,8 +8,8 @@ from experiments.cosmos_reference import PlainCoSMoS, greedy_g
 from phrasecap_jax.models import cosmos
 from phrasecap_jax.models.class_means import PhraseMeans, largest_variance
 from phrasecap_jax.models.options import ModelOptions
-from phrasecap_jax.scoring import Example
-from phrasecap_jax.training.loop import Trainer, Trial
+from phrasecap_jax.scoring import Sample
+from phrasecap_jax.training.loop import Run, Trainer
 from phrasecap_jax.training.options import TrainOptions
 from phrasecap_jax.workdir import Workdir
 from tests import toy
@@ -22,7 +22,7 @@ X_MEANS, Y_MEANS = (np.array([a[Y[:, p] > 0].mean(0) for p in range(Y.shape[1])]
 
 def example(positives, slots=4):
     counts = (np.arange(slots) < len(positives)).astype(np.float32)
-    return Example(X[0], np.pad(positives, (0, slots - len(positives))), counts, np.array(0))
+    return Sample(X[0], np.pad(positives, (0, slots - len(positives))), counts, np.array(0))
 
 
 def test_at_batch_size_one_training_equals_equations_9_to_11(tmp_path):
@@ -34,7 +34,7 @@ def test_at_batch_size_one_training_equals_equations_9_to_11(tmp_path):
         (image,) = trainer.batches.images(step)
         plain.step(X[image], DATA.labels[image], 0.125)
 
-    trainer.train([Trial(Workdir(tmp_path), 0.125)])
+    trainer.train([Run(Workdir(tmp_path), 0.125)])
     head, expected = Workdir(tmp_path).head(60), plain.head()
     for ours, theirs in zip(head[:3], expected[:3], strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)

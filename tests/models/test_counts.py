@@ -8,7 +8,7 @@ import scipy.stats
 from phrasecap_jax.models.counts import Counts, Params
 from phrasecap_jax.models.options import ModelOptions
 from phrasecap_jax.phrases import Phrase, Ragged
-from phrasecap_jax.scoring import Example
+from phrasecap_jax.scoring import Sample
 from tests import toy
 
 TEXTS = ["BOS", "a", "dog", "a dog", "BOS a dog", "a dog a"]
@@ -28,7 +28,7 @@ def build(**settings):
 
 
 def example(image=0):
-    return Example(DATA.features.read(0), np.array([0, 1, 3, 0]), np.array([3.0, 6, 2, 0]), np.array(image))
+    return Sample(DATA.features.read(0), np.array([0, 1, 3, 0]), np.array([3.0, 6, 2, 0]), np.array(image))
 
 
 def test_the_loss_is_a_captions_poisson_log_likelihood_under_the_exported_head():

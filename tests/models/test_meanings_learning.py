@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from phrasecap_jax.models.meanings import Seen, from_photos, from_texts, phrase_weights, ridge
+from phrasecap_jax.models.meaning_regression import Seen, from_photos, from_texts, phrase_weights, ridge
 from phrasecap_jax.phrases import Ragged
 
 WORDS, SIZE = 60, 24
