@@ -55,7 +55,7 @@ def test_settings_change_with_exactly_the_options_that_change_the_features(encod
         ({"encoder": "vgg19"}, "'vgg19'; choose from vgg16, "),
         ({"encoder": "alexnet"}, "--config.features.weights=FILE"),
         ({"precision": "half"}, "features.precision is 'half'"),
-        ({"fisher_components": 0}, "fisher_components is 0; it must be from 1 to 1024"),
+        ({"fisher_components": 0}, "fisher_components is 0; it must be between 1 and 1024"),
         ({"fisher_image_size": 10**6}, "fisher_image_size is 1000000"),
         ({"fisher_stride": 1}, "208,080 descriptors"),
         ({"fisher_stride": 64, "fisher_pyramid": ("8x1",)}, "cells of features.fisher_pyramid empty"),
