@@ -69,6 +69,8 @@ def peers(setting: Setting, encoder: str, ours: Run) -> dict[str, System]:
 
 
 def lstm_seconds(encoder: str) -> float | None:
+    if encoder != "vgg16":  # on SigLIP, its benchmark stops it long before it could write these captions
+        return None
     for row in figures.read(consensus.TITLE):
         if row["Features"] == cells.ENCODER_NAMES[encoder] and row.get("System", "").startswith("LSTM"):
             return float(row["Seconds"].replace(",", ""))
@@ -123,7 +125,8 @@ def run(setting: Setting) -> None:
         f"the wall-clock time of one `train` job on {hardware}, from an empty cache, with start-up, phrases and compilation"
         f"{' but from stored features' if config.features.path else ' and the encoding of photos'}. "
         "The peers' captions are stored outputs. The LSTM's time, to its best epoch, is the lower bound in "
-        "[its benchmark](../../docs/performance.md). A nearest neighbour does not train, and is drawn as a line."
+        "[its benchmark](../../docs/performance.md). A system with no time is drawn as a line: a nearest "
+        "neighbour does not train, and the LSTM ran long enough on VGG-16 only."
         + setting.write_plot("compared_recipes", quality_against_time(points))
     )
     setting.write_table("compared_recipes", "The recipes and their peers", method, rows)

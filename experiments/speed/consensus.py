@@ -11,7 +11,7 @@ from phrasecap_jax import files
 from phrasecap_jax.pipeline.preparing import prepare
 
 TITLE = "The consensus recipe beside an LSTM"
-LSTM_SECONDS = {"vgg16": 1250, "siglip": 1250}  # after which no epoch starts
+LSTM_SECONDS = {"vgg16": 1250, "siglip": 300}  # after which no epoch starts
 VARIANTS = {"defaults": {}, "first look": {"phrases.max_ngrams": 10_000, "train.epochs": 6}}
 
 
@@ -54,8 +54,8 @@ def main() -> None:
     method = (
         "Ours is one run of the main job on Flickr8k, from stored features and an empty cache to scored captions of "
         "val and test. The first look sets `phrases.max_ngrams=10000` and `train.epochs=6`. The LSTM's time runs from "
-        "its first step to the end of its best epoch, without start-up or decoding. It is kept from an earlier run on "
-        f"the same machine, and is a lower bound: no epoch starts after {LSTM_SECONDS['vgg16']:,} s on VGG-16, or "
+        "its first step to the end of its best epoch, without start-up or decoding. It is kept from one run to the "
+        f"next, and is a lower bound: no epoch starts after {LSTM_SECONDS['vgg16']:,} s on VGG-16, or "
         f"{LSTM_SECONDS['siglip']:,} s on SigLIP."
     )
     figures.write("consensus", TITLE, method, [row for encoder in LSTM_SECONDS for row in compare(encoder)])
