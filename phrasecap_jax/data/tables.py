@@ -17,7 +17,7 @@ from phrasecap_jax.limits import MAX_COLUMNS, check_size
 
 SEPARATORS = "\t,;|*"
 MAX_TITLE_ROWS = 30
-_QUOTED_CELL = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
+_QUOTED_CELL = re.compile(r'\s*"((?>(?:[^"]|"")*))"\s*')
 
 
 class Row(NamedTuple):

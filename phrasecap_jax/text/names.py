@@ -16,10 +16,12 @@ _YEAR = re.compile(
     r"(?<!\d)(1[5-9]|20)\d\d(?!\d|x\d|-?[a-z]{3}|[kcm]?[mg]\b)|^'\d0s$|^\d\d?([./])\d\d?\2\d\d$"
 )
 # A sentence is whole without these, and in an archive it might otherwise never be seen to start or end.
-_NAMES = rf"{tokens.HIDDEN}(?: {tokens.HIDDEN})*+"
-_LABEL = re.compile(rf"^{_NAMES}(?:, {_NAMES})*+(?:[:.]| [-–—]) (?=\w)")
+# The groups are atomic, not possessive, which Python before 3.11.5 gets wrong.
+_NAMES = rf"{tokens.HIDDEN}(?>(?: {tokens.HIDDEN})*)"
+_LABEL = re.compile(rf"^{_NAMES}(?>(?:, {_NAMES})*)(?:[:.]| [-–—]) (?=\w)")
 _DATELINE = re.compile(
-    rf"(?:(?:[,;.]| [-–—])(?: in| ca?\.| circa| about| um)? {_NAMES}| (?:in|near|en) {_NAMES})++(?P<end>(?= ?\.?$))?",
+    rf"(?>(?:(?:[,;.]| [-–—])(?: in| ca?\.| circa| about| um)? {_NAMES}| (?:in|near|en) {_NAMES})+)"
+    r"(?P<end>(?= ?\.?$))?",
     re.IGNORECASE,
 )
 
