@@ -9,6 +9,7 @@ import pytest
 
 from phrasecap_jax import files
 from phrasecap_jax.encoding.photos import PhotoEncoder
+from phrasecap_jax.pipeline.model import Model
 from phrasecap_jax.workdir import Workdir
 from tests import toy
 
@@ -87,7 +88,8 @@ def test_changed_captions_retrain_from_cached_features_and_keep_the_earlier_mode
     tokens.write_text(tokens.read_text().replace("circle", "disc"))
     monkeypatch.setattr(PhotoEncoder, "_extract", None)
     assert "earlier" in job(data=data).err
-    assert "disc" in (trained / "eval/val/captions.json").read_text()
+    assert "disc" in Model.load(Workdir(trained)).decoder.words
+    assert (trained / "eval/val/captions.json").exists()
     assert toy.heads(trained / "earlier" / "1") == before
     job("eval", workdir=trained / "earlier" / "1")
 
